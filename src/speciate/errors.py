@@ -1,0 +1,33 @@
+"""The error for bad input, and the checks of arguments that raise it."""
+
+import math
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """An argument or a file cannot be used. The message is one sentence that names the cause."""
+
+
+def check_count(name: str, value: object, low: int = 1, high: int = 2**62) -> int:
+    """Return `value` as an int if it is a whole number from `low` to `high`, such as 3 or 1e6."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
+        raise InputError(f"{name} must be a whole number of at least {low}, not {value!r}.")
+    if int(value) > high:
+        raise InputError(f"{name} must be at most {high:,}, not {int(value):,}.")
+    return int(value)
+
+
+def check_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    """Return `value` as a float if it is a number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        span = f" of at least {low:g}" if low > -math.inf else ""
+        span = f" from {low:g} to {high:g}" if high < math.inf else span
+        raise InputError(f"{name} must be a number{span}, not {value!r}.")
+    return float(value)
+
+
+def check_probability(name: str, value: object) -> float:
+    """Return `value` as a float if it is a number from 0 to 1."""
+    return check_number(name, value, 0, 1)
