@@ -1,0 +1,149 @@
+"""The scikit-learn contract, kept once for every estimator that learns from a table."""
+
+from __future__ import annotations
+
+import os
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from speciate.errors import InputError, check_count
+from speciate.tables.frames import is_missing, table_from_data
+from speciate.tables.table import Schema, Table
+
+
+class TableEstimator(BaseEstimator):  # type: ignore[misc]
+    """Base of the estimators: `class Mine(ClassifierMixin, TableEstimator)`.
+
+    `fit` calls `_training_table`, then `_class_codes` or `_numeric_target`, then `_weights`.
+    `predict` calls `_prediction_table`.
+    """
+
+    schema_: Schema
+    classes_: NDArray[Any]
+    n_features_in_: int
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.input_tags.categorical = True
+        tags.target_tags.required = True
+        return tags
+
+    def _training_table(self, X: Any) -> Table:
+        """Read X, and set `schema_`, `n_features_in_` and `feature_names_in_`."""
+        table = table_from_data(X)
+        vars(self).pop("feature_names_in_", None)
+        if hasattr(X, "columns"):
+            validate_data(self, X, skip_check_array=True)
+        self.schema_, self.n_features_in_ = table.schema, len(table.columns)
+        return table
+
+    def _prediction_table(self, X: Any) -> Table:
+        """Read X as the training data was read; also for later calls of `partial_fit`."""
+        check_is_fitted(self, "schema_")
+        if len(getattr(X, "shape", ())) == 2:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return table_from_data(X, self.schema_, owner=type(self).__name__)
+
+    def _class_codes(self, y: Any, n_rows: int, classes: Any = None) -> NDArray[np.int32]:
+        """Set `classes_`, in the user's own type, and return each row's position in it.
+
+        `classes` fixes the classes, as `partial_fit` must; they otherwise come from y.
+        """
+        labels = self._target(y, n_rows)
+        try:
+            found, codes = _distinct(labels)
+        except TypeError:
+            raise InputError("y mixes text with other kinds of label; use one kind.") from None
+        # As a list, whole numbers in an object array count as classes too.
+        check_classification_targets(found.tolist()[:20] if found.dtype == object else labels)
+        self.classes_ = found if classes is None else np.unique(np.asarray(classes))
+        position = {label: at for at, label in enumerate(self.classes_.tolist())}
+        if unknown := [label for label in found.tolist() if label not in position]:
+            raise InputError(f"y holds {unknown[0]!r}, which is not one of the classes.")
+        return np.array([position[label] for label in found.tolist()], np.int32)[codes]
+
+    def _numeric_target(self, y: Any, n_rows: int) -> NDArray[np.float64]:
+        """y as finite numbers."""
+        target = self._target(y, n_rows)
+        try:
+            return np.ascontiguousarray(target, np.float64)
+        except (TypeError, ValueError):
+            raise InputError("y must hold numbers; a classifier learns other labels.") from None
+
+    def _weights(self, sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+        """A fresh array of one weight a row, or None if none were given."""
+        if sample_weight is None:
+            return None
+        try:
+            weights = np.asarray(sample_weight).astype(np.float64)
+        except (TypeError, ValueError):
+            raise InputError("sample_weight must hold numbers.") from None
+        if weights.ndim == 0:
+            weights = np.full(n_rows, weights)
+        if weights.shape != (n_rows,):
+            raise InputError(f"sample_weight must have shape ({n_rows},), not {weights.shape}.")
+        if not np.isfinite(weights).all() or (weights < 0).any():
+            raise InputError("sample_weight must be finite and not negative.")
+        if not weights.any():
+            raise InputError("sample_weight must hold at least one weight that is not zero.")
+        return weights
+
+    def _target(self, y: Any, n_rows: int) -> NDArray[Any]:
+        if y is None:
+            name = type(self).__name__
+            raise InputError(f"{name} requires y to be passed, but the target y is None.")
+        target = np.asarray(y)
+        if target.dtype.kind == "U" and isinstance(y, list | tuple):
+            objects = np.asarray(y, object)  # NumPy would spell NaN and numbers as text
+            target = target if all(isinstance(v, str) for v in objects.flat) else objects
+        if target.dtype.kind == "T":
+            target = target.astype(object)
+        target = column_or_1d(target, warn=True)
+        if len(target) != n_rows:
+            raise InputError(f"X has {n_rows:,} rows but y has {len(target):,}.")
+        if target.dtype == object and any(map(is_missing, set(target))):
+            bad = np.array([is_missing(label) for label in target])
+        else:
+            bad = ~np.isfinite(target) if target.dtype.kind in "fM" else np.zeros(1, bool)
+        if bad.any():
+            raise InputError(f"y is missing (NaN) or infinite in row {bad.argmax()}; drop it.")
+        return target
+
+
+def seed_from(random_state: Any) -> int:
+    """A seed from None, an int or a NumPy generator. None never touches global random state."""
+    if random_state is None:
+        return int(np.random.default_rng().integers(2**32))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**32, dtype=np.int64))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**32))
+    return check_count("random_state", random_state, low=0)
+
+
+def threads_from(n_jobs: Any) -> int:
+    """A number of threads: None and -1 mean every core, -2 all but one, and so on."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    if n_jobs is None:
+        return cores
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or int(n_jobs) == 0:
+        raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    return int(n_jobs) if int(n_jobs) > 0 else max(1, cores + 1 + int(n_jobs))
+
+
+def _distinct(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    if labels.dtype != object:
+        return np.unique(labels, return_inverse=True)
+    found = sorted(set(labels))  # far quicker than sorting every row's object
+    position = {label: at for at, label in enumerate(found)}
+    codes = np.fromiter(map(position.__getitem__, labels), np.intp, len(labels))
+    return np.array(found, object if isinstance(found[0], str) else None), codes

@@ -1,0 +1,192 @@
+"""The one reader behind every command: a CSV, TSV or xlsx file in, a `Table` out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speciate.errors import InputError
+from speciate.tables.columns import ColumnReader
+from speciate.tables.identifiers import is_identifier
+from speciate.tables.layout import Grid, read_grid
+from speciate.tables.table import CategoryColumn, Column, Kind, Schema, Table
+from speciate.tables.words import counted, find_name, listed
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the user says of a file. Messages name each one by its option on the commands."""
+
+    kinds: Mapping[str, Kind | Literal["ignore"]] = field(default_factory=dict)
+    """By column name: `--number`, `--category`, `--date` and `--ignore`."""
+    decimal: str | None = None
+    """`--decimal`: "." or ","."""
+    day_first: bool | None = None
+    """`--day-first` or `--month-first`."""
+    header_line: int | None = None
+    """`--header-line`: counted from 1, or 0 for a file with no header."""
+    sheet: str | None = None
+    """`--sheet`: a workbook's sheet, by name."""
+    keep_case: bool = False
+    """`--keep-case`: `Aa` and `AA` are different categories."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingTable:
+    """A file read for learning."""
+
+    features: Table
+    target: Column
+    side_columns: Mapping[str, Column]
+    """The columns asked for with `side`, under the names they were asked by."""
+    lines: NDArray[np.int64]
+    """The line of the file that each row came from."""
+    notes: tuple[str, ...]
+    """Sentences on all that was skipped, merged or left out. Show them to the user."""
+    readings: Mapping[str, str]
+    """How each column was read, by name: "numbers, 3 missing", "4 categories", "left out"."""
+
+
+@dataclass(frozen=True, eq=False)
+class ModelInput:
+    """A file read for a saved model: `features` follows the schema, one row per row of the file."""
+
+    features: Table
+    notes: tuple[str, ...]
+    grid: Grid
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        """The names of all the file's columns."""
+        return self.grid.header
+
+    def rows(self) -> Iterator[tuple[str, ...]]:
+        """The cells of each row as the file has them, in the order of `header`."""
+        return self.grid.rows()
+
+
+def read_training(
+    path: str | os.PathLike[str],
+    target: str | None = None,
+    *,
+    target_kind: Kind | None = None,
+    side: Sequence[str] = (),
+    overrides: Overrides | None = None,
+) -> TrainingTable:
+    """Read a table to learn from. Rows with no target are dropped.
+
+    `target` defaults to the last column. It is typed like any column unless `target_kind` is
+    given. The columns in `side`, such as a group or a time, are read but are not features.
+    """
+    overrides = overrides or Overrides()
+    grid = read_grid(path, overrides.header_line, overrides.sheet)
+    header = grid.header
+    kinds = {find_name(name, header, grid.source): kind for name, kind in overrides.kinds.items()}
+    side_at = {name: find_name(name, header, grid.source) for name in side}
+    used = [at for at in range(len(header)) if kinds.get(at) != "ignore"]
+    if len(used) < 2:
+        raise InputError(
+            f"{grid.source} needs a target and at least one other column, separated by commas, "
+            f"semicolons or tabs, but has {listed([header[at] for at in used]) or 'none'}."
+        )
+    for at in used:
+        find_name(header[at], header, grid.source)  # refuses a name that is used twice
+    target_at = used[-1] if target is None else find_name(target, header, grid.source)
+    if target_at not in used or target_at in side_at.values():
+        raise InputError(f"The target {header[target_at]!r} cannot also be set aside or ignored.")
+    if target_kind is not None:
+        kinds[target_at] = target_kind
+
+    def read(reader: ColumnReader, at: int) -> Column:
+        kind = kinds.get(at)
+        return reader.read(header[at], grid.column(at), None if kind == "ignore" else kind)
+
+    reader = _reader(grid, overrides)
+    target_column = read(reader, target_at)
+    missing = target_column.missing
+    if missing.all():
+        raise InputError(
+            f"The target column {header[target_at]!r} has no values; choose another with --target."
+        )
+    notes = [*grid.notes, *reader.notes]
+    if missing.any():
+        notes.append(
+            f"Dropped {counted(int(missing.sum()), 'row')} with no {header[target_at]!r}, "
+            f"the first on line {grid.lines[missing][0]}."
+        )
+        grid, target_column = grid.take(~missing), target_column.take(~missing)
+
+    reader = _reader(grid, overrides)
+    side_columns = {name: read(reader, at) for name, at in side_at.items()}
+    readings = dict.fromkeys(header, "left out")
+    readings[header[target_at]] = f"target, {_describe(target_column)}"
+    readings.update({column.name: "set aside" for column in side_columns.values()})
+    candidates = [at for at in used if at != target_at and at not in side_at.values()]
+    features = []
+    for at in candidates:
+        column = read(reader, at)
+        if at not in kinds and column.missing.all():
+            notes.append(f"Left out {column.name!r}, which has no values.")
+        elif at not in kinds and is_identifier(column, alone=len(candidates) == 1):
+            notes.append(
+                f"Left out {column.name!r}, which identifies rows; --{column.spec.kind} keeps it."
+            )
+        else:
+            features.append(column)
+            readings[column.name] = _describe(column)
+    if not features:
+        raise InputError(
+            f"{grid.source} has no column to learn from, since all but the target are empty, "
+            "set aside or identifiers; --number or --category keeps an identifier."
+        )
+    notes += reader.notes
+    return TrainingTable(
+        Table(tuple(features)), target_column, side_columns, grid.lines, tuple(notes), readings
+    )
+
+
+def read_for_model(
+    path: str | os.PathLike[str], schema: Schema, *, overrides: Overrides | None = None
+) -> ModelInput:
+    """Read a table as the training data was read. Columns are found by name; extras are ignored."""
+    overrides = overrides or Overrides()
+    names = [spec.name for spec in schema]
+    grid = read_grid(path, overrides.header_line, overrides.sheet, expected=names)
+    if absent := grid.absent(names):
+        raise InputError(
+            f"{grid.source} lacks {counted(len(absent), 'column')} that the model needs: "
+            f"{listed(absent)}."
+        )
+    positions = [find_name(name, grid.header, grid.source) for name in names]
+    if len(set(positions)) < len(positions):
+        shared = [n for n, at in zip(names, positions, strict=True) if positions.count(at) > 1]
+        raise InputError(f"{grid.source} needs a column for each of {listed(shared)}.")
+    reader = _reader(grid, overrides)
+    columns = [
+        reader.read_as(spec, grid.column(at)) for spec, at in zip(schema, positions, strict=True)
+    ]
+    return ModelInput(Table(tuple(columns)), (*grid.notes, *reader.notes), grid)
+
+
+def _reader(grid: Grid, overrides: Overrides) -> ColumnReader:
+    if overrides.decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be '.' or ',', not {overrides.decimal!r}.")
+    return ColumnReader(grid, overrides.decimal, overrides.day_first, overrides.keep_case)
+
+
+def _describe(column: Column) -> str:
+    if isinstance(column, CategoryColumn):
+        text = counted(len(column.categories), "category", "categories")
+    elif column.is_date:
+        text = {None: "dates", True: "dates, day first", False: "dates, month first"}[
+            column.day_first
+        ]
+    else:
+        text = "numbers, decimal comma" if column.decimal == "," else "numbers"
+    missing = int(column.missing.sum())
+    return f"{text}, {missing:,} missing" if missing else text
