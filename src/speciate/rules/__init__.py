@@ -1,0 +1,1 @@
+"""Readable IF-THEN rules, learned from a table."""
