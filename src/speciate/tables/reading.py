@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speciate.errors import InputError
-from speciate.tables.columns import ColumnReader
+from speciate.tables.columns import Cells, ColumnReader
 from speciate.tables.identifiers import is_identifier
 from speciate.tables.layout import Grid, read_grid
 from speciate.tables.table import CategoryColumn, Column, Kind, Schema, Table
@@ -84,7 +85,7 @@ def read_training(
     given. The columns in `side`, such as a group or a time, are read but are not features.
     """
     overrides = overrides or Overrides()
-    grid = read_grid(path, overrides.header_line, overrides.sheet)
+    grid = read_grid(path, overrides.header_line, overrides.sheet, overrides.decimal)
     header = grid.header
     kinds = {find_name(name, header, grid.source): kind for name, kind in overrides.kinds.items()}
     side_at = {name: find_name(name, header, grid.source) for name in side}
@@ -94,8 +95,9 @@ def read_training(
             f"{grid.source} needs a target and at least one other column, separated by commas, "
             f"semicolons or tabs, but has {listed([header[at] for at in used]) or 'none'}."
         )
-    for at in used:
-        find_name(header[at], header, grid.source)  # refuses a name that is used twice
+    for name, uses in Counter(header).items():
+        if uses > 1:
+            find_name(name, header, grid.source)  # refuses it
     target_at = used[-1] if target is None else find_name(target, header, grid.source)
     if target_at not in used or target_at in side_at.values():
         raise InputError(f"The target {header[target_at]!r} cannot also be set aside or ignored.")
@@ -104,7 +106,9 @@ def read_training(
 
     def read(reader: ColumnReader, at: int) -> Column:
         kind = kinds.get(at)
-        return reader.read(header[at], grid.column(at), None if kind == "ignore" else kind)
+        return reader.read(
+            Cells.of(header[at], grid.column(at)), None if kind == "ignore" else kind
+        )
 
     reader = _reader(grid, overrides)
     target_column = read(reader, target_at)
@@ -156,7 +160,7 @@ def read_for_model(
     """Read a table as the training data was read. Columns are found by name; extras are ignored."""
     overrides = overrides or Overrides()
     names = [spec.name for spec in schema]
-    grid = read_grid(path, overrides.header_line, overrides.sheet, expected=names)
+    grid = read_grid(path, overrides.header_line, overrides.sheet, overrides.decimal, names)
     if absent := grid.absent(names):
         raise InputError(
             f"{grid.source} lacks {counted(len(absent), 'column')} that the model needs: "
@@ -168,7 +172,8 @@ def read_for_model(
         raise InputError(f"{grid.source} needs a column for each of {listed(shared)}.")
     reader = _reader(grid, overrides)
     columns = [
-        reader.read_as(spec, grid.column(at)) for spec, at in zip(schema, positions, strict=True)
+        reader.read_as(spec, Cells.of(spec.name, grid.column(at)))
+        for spec, at in zip(schema, positions, strict=True)
     ]
     return ModelInput(Table(tuple(columns)), (*grid.notes, *reader.notes), grid)
 

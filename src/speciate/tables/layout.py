@@ -1,0 +1,285 @@
+"""Finding the table within a file: its separator, header row, edges and footer."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, compress, islice, pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speciate.errors import InputError
+from speciate.tables import sources
+from speciate.tables.dates import is_date
+from speciate.tables.numerals import NO_NUMBER, is_number
+from speciate.tables.sources import MAX_CELLS, MAX_COLUMNS, Row
+from speciate.tables.words import counted, fold, fold_name, quoted, tidy
+
+_SAMPLE_ROWS = 120
+_FOOTER_ROWS = 10
+_BLOCK_CELLS = 20_000
+_TOTAL = re.compile(
+    r"((grand|sub)[ -]?)?(totals?|totaal|totale|sum|summe|gesamt|average|mean):?( \(.*\))?"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A header and the cells under it, as text."""
+
+    source: str
+    separator: str | None
+    """None for a workbook."""
+    header: tuple[str, ...]
+    blocks: list[list[str]]
+    """For each block of rows, each column's cells joined by NUL: no object per cell."""
+    lines: NDArray[np.int64]
+    notes: tuple[str, ...]
+
+    def column(self, at: int) -> list[str]:
+        """One column's cells."""
+        return "\0".join([block[at] for block in self.blocks]).split("\0")
+
+    def rows(self) -> Iterator[tuple[str, ...]]:
+        """Each row's cells."""
+        for block in self.blocks:
+            yield from zip(*(cells.split("\0") for cells in block), strict=True)
+
+    def sample(self) -> list[str]:
+        """The first cells of every column."""
+        return "\0".join(self.blocks[0]).split("\0")
+
+    def take(self, keep: NDArray[np.bool_]) -> Grid:
+        """The same grid with only the marked rows."""
+        blocks, start = [], 0
+        for block in self.blocks:
+            marks = keep[start : start + block[0].count("\0") + 1].tolist()
+            start += len(marks)
+            if all(marks):
+                blocks.append(block)
+            elif any(marks):
+                blocks.append(["\0".join(compress(cells.split("\0"), marks)) for cells in block])
+        return replace(self, blocks=blocks, lines=self.lines[keep])
+
+    def absent(self, names: Sequence[str]) -> list[str]:
+        """The names that no column has."""
+        present = set(map(fold_name, self.header))
+        return [name for name in names if fold_name(name) not in present]
+
+
+def read_grid(
+    path: str | os.PathLike[str],
+    header_line: int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    expected: Sequence[str] = (),
+) -> Grid:
+    """Read a file's table. Names that are `expected` settle which row is the header."""
+    source, content, separator = Path(path).name, sources.read_bytes(path), None
+    notes: list[str] = []
+    wanted = set(map(fold_name, expected))
+    if sources.is_workbook(content):
+        rows = sources.workbook_rows(content, source, sheet, decimal or ".", notes)
+    else:
+        text = sources.DelimitedText(content, source)
+        separator = text.declared_separator or _find_separator(text, wanted)
+        rows = text.rows(separator)
+    del content
+    if header_line:
+        rows = (row for row in rows if row[0] >= header_line)
+    sample = _sample(rows, source)
+    if not sample:
+        raise InputError(
+            f"{source} is empty" + (f" from line {header_line} on." if header_line else ".")
+        )
+    if header_line == 0:
+        start, names = 0, [""] * len(sample[0][1])
+    else:
+        at = 0 if header_line else _find_header(sample, wanted, source)
+        start, names = at + 1, sample[at][1]
+        if at:
+            notes.append(f"Took line {sample[at][0]} as the header and skipped the text above it.")
+    blocks, lines = _read_body(chain(sample[start:], rows), names, separator, source, notes)
+    if not blocks:
+        raise InputError(f"{source} has a header but no rows.")
+    used = [
+        at
+        for at, name in enumerate(names)
+        if tidy(name) or any(block[at].replace("\0", "").strip() for block in blocks)
+    ]
+    header = tuple(tidy(names[at]) or f"column {place}" for place, at in enumerate(used, 1))
+    blocks = [[block[at] for at in used] for block in blocks]
+    return Grid(source, separator, header, blocks, lines, tuple(notes))
+
+
+def _sample(rows: Iterator[Row], source: str) -> list[Row]:
+    sample = []
+    for line, cells in islice(rows, _SAMPLE_ROWS):
+        if len(cells) > MAX_COLUMNS:
+            raise InputError(f"Line {line} of {source} has more than {MAX_COLUMNS:,} columns.")
+        sample.append((line, cells))
+    return sample
+
+
+def _find_separator(text: sources.DelimitedText, wanted: set[str]) -> str:
+    """Keep the separators under which most rows line up; the library picks among those."""
+    scores = {}
+    for separator in "\t;,|":
+        rows = [cells for _, cells in islice(text.rows(separator, strict=False), _SAMPLE_ROWS)]
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        named = max((len(wanted.intersection(map(fold_name, row))) for row in rows), default=0)
+        scores[separator] = (named, max(widths.values(), default=0))
+    best = max(scores.values())
+    if len(wanted) == 1:  # a lone column's decimal commas separate nothing
+        for separator in ";\t":
+            first = next(text.rows(separator, strict=False), (0, [""]))[1]
+            if {fold_name(cell) for cell in first} == wanted and "," not in first[0]:
+                return separator
+    candidates = [separator for separator, score in scores.items() if score == best]
+    if not best[1]:
+        return ","
+    return candidates[0] if len(candidates) == 1 else text.sniff(candidates)
+
+
+def _find_header(sample: list[Row], wanted: set[str], source: str) -> int:
+    """The position of the header: past any title, the first row that spans the table."""
+    if wanted:
+        named = [len(wanted.intersection(map(fold_name, cells))) for _, cells in sample]
+        if 2 * max(named) > len(wanted):
+            return named.index(max(named))
+    rows = [[fold(cell) for cell in cells[:200]] for _, cells in sample]
+    filled = [sum(map(bool, cells)) for cells in rows]
+    usual = sorted(filled)[len(filled) * 3 // 4]
+    at = next(at for at, count in enumerate(filled) if 2 * count > usual)
+    if at and usual == 2 and len(rows[at - 1]) > 1 and _is_data(rows[at], rows[at + 1 :]):
+        at -= 1  # one name, beside a column of unnamed row numbers
+    # A title can be wide too. It gives way to a fuller or later-starting row of names.
+    for later in range(at + 1, min(at + 12, len(rows) - 1)):
+        below = rows[later + 1 :]
+        if _is_clear_header(rows[later], below) and rows[later] != rows[at]:
+            gap = sample[later][0] - sample[later - 1][0] > 1
+            apart = gap or any(map(_is_value, rows[at])) or rows[at][0].startswith("#")
+            above = [cells for cells in rows[at + 1 : later] if _is_data(cells, below)]
+            if not above and (
+                filled[later] > filled[at] or (filled[later] == filled[at] and apart)
+            ):
+                at = later
+    if _is_data(rows[at], rows[at + 1 :]):
+        line = sample[at][0]
+        raise InputError(
+            f"Line {line} of {source} looks like data, not column names; add a header, or pass "
+            f"--header-line {line} if it is one, or --header-line 0 if there is none."
+        )
+    return at
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_date(cell)
+
+
+def _under(at: int, below: list[list[str]]) -> list[str]:
+    return [cells[at] for cells in below if at < len(cells) and cells[at] not in NO_NUMBER]
+
+
+def _holds_values(column: list[str]) -> bool:
+    return 2 * sum(map(_is_value, column[:9])) > len(column[:9])
+
+
+def _is_clear_header(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the row holds only distinct words that the columns under it never repeat."""
+    names = {at: cell for at, cell in enumerate(cells) if cell}
+    if len(set(names.values())) < len(names) or any(map(_is_value, names.values())):
+        return False
+    columns = {at: _under(at, below) for at in names}
+    if any(names[at] in column or names[at] in NO_NUMBER for at, column in columns.items()):
+        return False
+    return any(
+        _holds_values(cells) or 2 * len(set(cells)) < len(cells) for cells in columns.values()
+    )
+
+
+def _is_data(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the row is like those under it."""
+    names = {at: cell for at, cell in enumerate(cells) if cell not in NO_NUMBER}
+    values = [cell for cell in names.values() if _is_value(cell)]
+    words = {at: cell for at, cell in names.items() if cell not in values}
+    repeated = sum(cell in _under(at, below) for at, cell in words.items())
+    if not repeated and any(_holds_values(_under(at, below)) for at in words):
+        return False
+    counts = [int(cell) for cell in values if cell.isdecimal() and len(cell) < 9]
+    if len(counts) == len(values) > 2 and all(b == a + 1 for a, b in pairwise(counts)):
+        return bool(repeated)  # years, or the 0, 1, 2 that stand in for names
+    return bool(values) or 2 * repeated > len(words)
+
+
+def _read_body(
+    rows: Iterator[Row], names: list[str], separator: str | None, source: str, notes: list[str]
+) -> tuple[list[list[str]], NDArray[np.int64]]:
+    width = len(names)
+    named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=width)
+    size = max(_BLOCK_CELLS // width, 100)
+    blocks: list[list[str]] = []
+    lines = [np.empty(0, np.int64)]
+    pending = list(islice(rows, size))
+    while pending:
+        following = list(islice(rows, size))
+        if len(following) < size:
+            pending, following = _without_footer(pending + following, names, notes), []
+        kept = []
+        for line, cells in pending:
+            if len(cells) != width:
+                if len(cells) < named or any(map(str.strip, cells[width:])):
+                    raise InputError(_ragged(line, cells, width, separator, source))
+                cells = (cells + [""] * width)[:width]
+            if cells == names and width > 1:
+                notes.append(f"Skipped line {line}, which repeats the header.")
+            else:
+                kept.append((line, cells))
+        if kept:
+            flat = list(chain.from_iterable([cells for _, cells in kept]))
+            blocks.append(["\0".join(flat[at::width]) for at in range(width)])
+            lines.append(np.array([line for line, _ in kept], np.int64))
+        if len(blocks) * size * width > MAX_CELLS:
+            raise InputError(f"{source} has more than the limit of {MAX_CELLS:,} cells.")
+        pending = following
+    return blocks, np.concatenate(lines)
+
+
+def _ragged(line: int, cells: list[str], width: int, separator: str | None, source: str) -> str:
+    fix = f"put quotes around any cell that holds {separator!r}"
+    fix = fix if len(cells) > width else f"keep a {separator!r} for each empty cell"
+    count = counted(len(cells), "cell")
+    return f"Line {line} of {source} has {count} but the header has {width}; {fix}."
+
+
+def _without_footer(rows: list[Row], names: list[str], notes: list[str]) -> list[Row]:
+    """Drop totals and remarks from the end."""
+    width = sum(bool(name.strip()) for name in names)
+    start = end = len(rows)
+    for at in range(end - 1, max(end - _FOOTER_ROWS, 1) - 1, -1):
+        cells = rows[at][1]
+        filled = [(place, fold(cell)) for place, cell in enumerate(cells) if cell.strip()]
+        place, first = filled[0]
+        column = [fold(other[place]) for _, other in rows[:at] if place < len(other)]
+        is_word = not _is_value(first) and first not in NO_NUMBER and first not in column
+        # In a column of words, "average" can be a rare category, and a lone word a sparse row.
+        misfit = is_word and _holds_values([cell for cell in column if cell not in NO_NUMBER])
+        gap = rows[at][0] - rows[at - 1][0] > 1
+        sparse = len(filled) < width
+        total = is_word and _TOTAL.fullmatch(first) and (misfit or sparse or "total" in first)
+        remark = is_word and sparse and len(filled) == 1 and (misfit or gap or ":" in first)
+        if total or remark or (is_word and sparse and gap and len(cells) < width):
+            start = at
+        elif not (is_word and sparse and len(filled) == 1):
+            break
+        elif len(cells) < width and " " in first:
+            start = at
+    for line, cells in rows[start:]:
+        text = quoted(next(filter(None, map(tidy, cells))))
+        notes.append(f"Skipped line {line}, a total or remark under the table: {text}.")
+    return rows[:start]

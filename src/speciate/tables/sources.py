@@ -1,0 +1,163 @@
+"""From a file to numbered rows of text: delimited text, or a sheet of a workbook."""
+
+from __future__ import annotations
+
+import csv
+import datetime
+import io
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from speciate.errors import InputError
+from speciate.tables.words import find_name, fold_name, listed
+
+MAX_BYTES = 2**30
+MAX_CELLS = 100_000_000
+MAX_COLUMNS = 20_000
+
+Row: TypeAlias = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+
+
+def read_bytes(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> bytes:
+    """A file's content, or one sentence on why it cannot be had."""
+    try:
+        with Path(path).open("rb") as file:
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            content = b"" if size > limit else file.read(size or limit + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {os.fspath(path)}: {error.strerror}.") from None
+    if max(size, len(content)) > limit:
+        raise InputError(f"{Path(path).name} is larger than the limit of {limit >> 20:,} MiB.")
+    return content
+
+
+def is_workbook(content: bytes) -> bool:
+    """Whether the content starts as an xlsx, ods or xls file does."""
+    return content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+class DelimitedText:
+    """Decoded text, which can be split into rows by any separator."""
+
+    def __init__(self, content: bytes, source: str) -> None:
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        text = "\0" if match is None else str(match).removesuffix("\x1a")
+        if "\0" in text:
+            raise InputError(
+                f"{source} is neither a workbook nor text in UTF-8, UTF-16 or Windows-1252; "
+                "save it as CSV UTF-8."
+            )
+        self.source = source
+        self.head = text[:20_000]
+        declared = re.match(r'"?sep=(.)"?[,;\t ]*[\r\n]', self.head, re.IGNORECASE)
+        self.declared_separator = declared[1] if declared else None
+        self._content = text.encode()  # a quarter of the memory that StringIO would take
+
+    def rows(self, separator: str, strict: bool = True) -> Iterator[Row]:
+        """Every row that holds anything."""
+        content = self._content
+        if b'" ' in content:  # the strict parser refuses a stray space after a closing quote
+            content = re.sub(rb'" +(?=[\r\n%b]|\Z)' % re.escape(separator.encode()), b'"', content)
+        lines = io.TextIOWrapper(io.BytesIO(content), "utf-8")
+        line = first = 1
+        if self.declared_separator:
+            line = first = 2
+            next(lines)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+        try:
+            for cells in reader:
+                if any(map(str.strip, cells)):
+                    yield line, cells
+                line = reader.line_num + first
+        except csv.Error as error:
+            if not strict:
+                return
+            cause = 'a quote (") that is not closed at the end of its cell'
+            if "limit" in str(error):
+                cause += f", or a cell of more than {csv.field_size_limit():,} characters"
+            raise InputError(f"Line {line} of {self.source} has {cause}.") from None
+
+    def sniff(self, candidates: list[str]) -> str:
+        """The likeliest of several separators that each give a table, best first."""
+        sniffer = csv.Sniffer()
+        sniffer.preferred = candidates
+        try:
+            # Quoted text says nothing of the separator, and can take the sniffer quadratic time.
+            sample = re.sub(r"\"[^\"]*\"|['\"]", "", self.head[:4000])
+            return sniffer.sniff(sample, "".join(candidates)).delimiter
+        except csv.Error:
+            return candidates[0]
+
+
+def workbook_rows(
+    content: bytes, source: str, sheet: str | None, decimal: str, notes: list[str]
+) -> Iterator[Row]:
+    """The rows of the named sheet, or else of the only visible sheet that holds a table."""
+    import python_calamine as calamine
+
+    try:
+        _check_unpacked_size(content, source)
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        names = [
+            entry.name
+            for entry in book.sheets_metadata
+            if entry.typ == calamine.SheetTypeEnum.WorkSheet
+            and (sheet is not None or entry.visible == calamine.SheetVisibleEnum.Visible)
+        ]
+        if sheet is not None:
+            if fold_name(sheet) not in map(fold_name, names):
+                raise InputError(f"{source} has no sheet {sheet!r}; it has {listed(names)}.")
+            names = [names[find_name(sheet, names, source)]]
+        filled = [page for page in map(book.get_sheet_by_name, names) if page.height]
+    except calamine.CalamineError:
+        raise InputError(f"{source} is damaged, locked by a password or not a workbook.") from None
+    tables = [page for page in filled if page.height > 1 and page.width > 1] or filled
+    if len(tables) > 1:
+        titles = listed([page.name for page in tables])
+        raise InputError(f"{source} has tables on the sheets {titles}; choose one with --sheet.")
+    for page in tables:
+        if len(filled) > 1:
+            notes.append(f"Read the sheet {page.name!r}.")
+        for line, values in enumerate(page.iter_rows(), 1):
+            cells = [_spell(value, decimal) for value in values]
+            if any(map(str.strip, cells)):
+                yield line, cells
+
+
+def _check_unpacked_size(content: bytes, source: str) -> None:
+    """A sheet is loaded whole, gaps included, and running out of memory there aborts Python."""
+    import zipfile
+    import zlib
+
+    if not content.startswith(b"PK"):
+        return
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if sum(part.file_size for part in archive.infolist()) > 2 * MAX_BYTES:
+            raise InputError(f"{source} unpacks to more than the limit of 2 GiB.")
+        for part in archive.namelist():
+            with archive.open(part) as file:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', file.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
+                if width * int(corner[2]) > MAX_CELLS:
+                    raise InputError(
+                        f"A sheet of {source} reaches cell {(corner[1] + corner[2]).decode()}, "
+                        f"past the limit of {MAX_CELLS:,} cells; delete unused rows and columns."
+                    )
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
+        raise InputError(f"{source} is damaged, locked by a password or not a workbook.") from None
+
+
+def _spell(value: Any, decimal: str) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0").replace(".", decimal)
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value).replace("\0", "")
