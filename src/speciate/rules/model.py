@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import math
-from collections.abc import Sequence
+import sys
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray, IntArray
-from speciate.errors import InputError
 from speciate.rules.conditions import CategorySet, Condition, Interval, quote
+from speciate.tables.model_files import Fields, schema_to_json
 from speciate.tables.table import Schema, Table
 
 _BLOCK_ROWS = 1 << 16  # bounds the memory that prediction takes, and keeps it in the cache
-_Kind = TypeVar("_Kind")
 
 
 @dataclass(frozen=True)
@@ -124,99 +124,73 @@ class RuleList:
         return "\n".join(lines)
 
     def to_payload(self) -> dict[str, Any]:
-        """Everything but the schema, as JSON values. Model files store the schema themselves."""
+        """The whole model as JSON values."""
         rules = [
             {
                 "if": [_write_condition(condition, self.schema) for condition in rule.conditions],
-                "then": self.classes[rule.label],
+                "then": rule.label,
                 "counts": list(rule.counts),
                 "weights": list(rule.weights),
             }
             for rule in self.rules
         ]
-        return {"target": self.target, "classes": list(self.classes), "rules": rules}
+        return {
+            "columns": schema_to_json(self.schema),
+            "target": self.target,
+            "classes": list(self.classes),
+            "rules": rules,
+        }
 
     @classmethod
-    def from_payload(cls, payload: Any, schema: Schema) -> RuleList:
+    def from_payload(cls, payload: dict[str, Any]) -> RuleList:
         """The model that `to_payload` described. Anything else raises `InputError`."""
-        try:
-            classes = tuple(_list_of(str, payload["classes"]))
-            labels = {name: label for label, name in enumerate(classes)}
-            reader = _ConditionReader(schema)
-            rules = tuple(
-                Rule(
-                    tuple(map(reader.read, _list_of(dict, rule["if"]))),
-                    labels[rule["then"]],
-                    tuple(map(int, _amounts(_list_of(int, rule["counts"]), len(classes)))),
-                    tuple(map(float, _amounts(rule["weights"], len(classes)))),
-                )
-                for rule in _list_of(dict, payload["rules"])
-            )
-            if len(labels) < len(classes):
-                raise ValueError("a class is listed twice")
-            if not rules or rules[-1].conditions:
-                raise ValueError("the default rule is missing")
-            return cls(schema, classes, rules, _a(str, payload["target"]))
-        except KeyError as error:
-            raise InputError(f"The rules are damaged: {error} is missing or unknown.") from None
-        except (TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"The rules are damaged: {error}.") from None
+        fields = Fields(payload)
+        schema, classes = fields.schema("columns"), tuple(fields.texts("classes"))
+        if not classes or len(set(classes)) < len(classes):
+            fields.refuse("classes", "one or more different names")
+        columns = {spec.name: column for column, spec in enumerate(schema)}
+        rules = []
+        for rule in fields.records("rules"):
+            conditions = tuple(_read_condition(c, columns, schema) for c in rule.records("if"))
+            label = rule.integer("then", 0, len(classes) - 1)
+            counts = tuple(rule.integers("counts", length=len(classes)))
+            weights = tuple(rule.numbers("weights", len(classes)))
+            if not all(0 <= weight < 2**62 for weight in weights):
+                rule.refuse("weights", "amounts of rows")
+            rules.append(Rule(conditions, label, counts, weights))
+        if not rules or rules[-1].conditions:
+            fields.refuse("rules", "a list that ends with a rule without conditions")
+        return cls(schema, classes, tuple(rules), fields.text("target"))
 
 
 def _write_condition(condition: Condition, schema: Schema) -> dict[str, Any]:
     spec = schema[condition.column]
+    entry: dict[str, Any] = {"column": spec.name}
     if isinstance(condition, CategorySet):
-        values = [None if code < 0 else spec.categories[code] for code in condition.listed]
-        return {"column": spec.name, "not_in" if condition.negated else "in": values}
-    bounds = {"above": condition.low, "at_most": condition.high}
-    bounds = {side: bound for side, bound in bounds.items() if math.isfinite(bound)}
-    return {"column": spec.name, **bounds, "missing": condition.missing}
+        names = [spec.categories[code] for code in condition.listed if code >= 0]
+        entry["not_in" if condition.negated else "in"] = names
+    else:
+        bounds = {"above": condition.low, "at_most": condition.high}
+        entry |= {side: bound for side, bound in bounds.items() if math.isfinite(bound)}
+    return entry | {"missing": condition.missing}
 
 
-class _ConditionReader:
-    """Turns the names in a payload back into positions in the schema."""
-
-    def __init__(self, schema: Schema) -> None:
-        self._schema = schema
-        self._columns = {spec.name: column for column, spec in enumerate(schema)}
-        self._codes: list[dict[str | None, int]] = [
-            {None: -1} | {name: code for code, name in enumerate(spec.categories)}
-            for spec in schema
-        ]
-
-    def read(self, entry: dict[str, Any]) -> Condition:
-        column = self._columns[entry["column"]]
-        kind, keys = self._schema[column].kind, entry.keys() - {"column"}
-        if kind == "category" and keys in ({"in"}, {"not_in"}):
-            listed = tuple(self._codes[column][value] for value in _a(list, entry[keys.pop()]))
-            return CategorySet(column, listed, "not_in" in entry)
-        if kind == "category" or not keys <= {"above", "at_most", "missing"}:
-            raise ValueError(f"the test of {entry['column']!r} does not suit its kind of column")
-        limit = 9e15 if kind == "date" else math.inf  # beyond it, a date cannot be printed
-        low, high = (
-            _number(entry[side], limit) if side in entry else unbounded
-            for side, unbounded in (("above", -math.inf), ("at_most", math.inf))
-        )
-        return Interval(column, low, high, _a(bool, entry["missing"]))
-
-
-def _a(kind: type[_Kind], value: object) -> _Kind:
-    if type(value) is not kind:
-        raise TypeError(f"a value of type {type(value).__name__} should be a {kind.__name__}")
-    return value
-
-
-def _list_of(kind: type[_Kind], values: object) -> list[_Kind]:
-    return [_a(kind, value) for value in _a(list, values)]
-
-
-def _number(value: Any, limit: float) -> float:
-    if type(value) not in (int, float) or not abs(float(value)) < limit:
-        raise ValueError("a number is out of range or is not a number")
-    return float(value)
-
-
-def _amounts(values: Sequence[float], classes: int) -> Sequence[float]:
-    if len(_a(list, values)) != classes or any(_number(value, 1e18) < 0 for value in values):
-        raise ValueError("a rule needs one count of zero or more for each class")
-    return values
+def _read_condition(entry: Fields, columns: dict[str, int], schema: Schema) -> Condition:
+    column, missing = columns.get(entry.text("column")), entry.flag("missing")
+    if column is None:
+        entry.refuse("column", "one of the model's columns")
+    spec, negated = schema[column], entry.has("not_in")
+    tests = {"not_in" if negated else "in"} if spec.kind == "category" else {"above", "at_most"}
+    for key in entry.data.keys() - {"column", "missing", *tests}:
+        entry.refuse(key, f"absent from this test of a {spec.kind}")
+    if spec.kind == "category":
+        key = tests.pop()
+        names = entry.texts(key)
+        codes = [bisect.bisect_left(spec.categories, name) for name in names]
+        if any(spec.categories[c : c + 1] != (n,) for c, n in zip(codes, names, strict=True)):
+            entry.refuse(key, "categories of its column")
+        return CategorySet(column, (*codes, -1) if missing != negated else tuple(codes), negated)
+    limit = 2.0**62 if spec.kind == "date" else sys.float_info.max  # later dates do not print
+    low = entry.number("above", -limit, limit) if entry.has("above") else -math.inf
+    high = entry.number("at_most", -limit, limit) if entry.has("at_most") else math.inf
+    return Interval(column, low, high, missing)
