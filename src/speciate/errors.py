@@ -1,6 +1,8 @@
 """The error for bad input, and the checks of arguments that raise it."""
 
+import difflib
 import math
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 
 
@@ -31,3 +33,31 @@ def check_number(name: str, value: object, low: float = -math.inf, high: float =
 def check_probability(name: str, value: object) -> float:
     """Return `value` as a float if it is a number from 0 to 1."""
     return check_number(name, value, 0, 1)
+
+
+def check_function(name: str, value: object) -> None:
+    """Refuse a `value` that cannot be called."""
+    if not callable(value):
+        raise InputError(f"{name} must be a function, not {value!r}.")
+
+
+def check_kind(name: str, value: object, kind: type, example: str) -> None:
+    """Refuse a `value` that is not an instance of `kind`."""
+    if not isinstance(value, kind):
+        given = f"the class {value.__name__} itself" if isinstance(value, type) else repr(value)
+        raise InputError(f"{name} must be a {kind.__name__}, such as {example}, not {given}.")
+
+
+def check_keywords(given: Iterable[str], known: Collection[str]) -> None:
+    """Refuse a keyword that is not known, and suggest the nearest that is."""
+    for name in given:
+        if name not in known:
+            nearest = difflib.get_close_matches(name, known, 1)
+            hint = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(known)}."
+            raise TypeError(f"There is no keyword {name!r}; {hint}")
+
+
+def settle(recipe: object, **fields: object) -> None:
+    """Store checked values in a frozen dataclass."""
+    for name, value in fields.items():
+        object.__setattr__(recipe, name, value)

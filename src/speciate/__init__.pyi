@@ -1,0 +1,29 @@
+from .compiled.stream import Stream as Stream
+from .engine.classics import MitchellGA as MitchellGA
+from .engine.classics import SimpleGA as SimpleGA
+from .engine.fitness import FitnessError as FitnessError
+from .engine.ga import GA as GA
+from .engine.optimize import maximize as maximize
+from .engine.optimize import minimize as minimize
+from .engine.result import Result as Result
+from .engine.selection import CustomSelection as CustomSelection
+from .engine.selection import ProportionateSelection as ProportionateSelection
+from .engine.selection import RankSelection as RankSelection
+from .engine.selection import SigmaScaling as SigmaScaling
+from .engine.selection import StochasticUniversalSelection as StochasticUniversalSelection
+from .engine.selection import TournamentSelection as TournamentSelection
+from .engine.selection import TruncationSelection as TruncationSelection
+from .engine.survival import Generational as Generational
+from .engine.survival import PlusSurvival as PlusSurvival
+from .engine.survival import SteadyState as SteadyState
+from .errors import InputError as InputError
+from .spaces.bits import BitFlipMutation as BitFlipMutation
+from .spaces.bits import Bits as Bits
+from .spaces.bits import OneBitMutation as OneBitMutation
+from .spaces.custom import CustomCrossover as CustomCrossover
+from .spaces.custom import CustomMutation as CustomMutation
+from .spaces.exchange import SinglePointCrossover as SinglePointCrossover
+from .spaces.exchange import TwoPointCrossover as TwoPointCrossover
+from .spaces.exchange import UniformCrossover as UniformCrossover
+
+__version__: str

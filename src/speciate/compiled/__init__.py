@@ -1,0 +1,1 @@
+"""The kernel decorator, random streams, bit maths and the thread pool."""

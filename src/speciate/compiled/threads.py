@@ -1,0 +1,128 @@
+"""Running a kernel on slices of its work, from one thread pool.
+
+Numba's `prange` is not used: it kills forked children and aborts when two threads call it.
+"""
+
+import functools
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+# Waking a thread takes tens of microseconds, so a shorter slice than this gains nothing.
+SLICE_SECONDS = 100e-6
+_SLICES_PER_THREAD = 4  # items differ in cost, and a thread that is done takes another slice
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """As an argument of a spread kernel: working memory, uninitialised, one array per thread."""
+
+    shape: int | tuple[int, ...]
+    dtype: DTypeLike = np.int64
+
+
+def available_cores() -> int:
+    """The number of cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool per process, because a forked child inherits the pool but not its threads."""
+    return ThreadPoolExecutor(1024, "speciate")  # threads start only when needed
+
+
+def _fill(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(np.empty(a.shape, a.dtype) if type(a) is Scratch else a for a in arguments)
+
+
+class _Spread:
+    """A kernel with its thread count, its settings and the measured cost of one item."""
+
+    def __init__(
+        self, function: Callable[..., Any], threads: int, settings: tuple[Any, ...]
+    ) -> None:
+        self._function = getattr(function, "entry", function)
+        self._threads = threads
+        self._settings = functools.cache(lambda thread: _fill(settings))
+        self._own_settings = self._settings(0)
+        self._item_seconds = 0.0
+
+    def run(self, count: int, *arguments: Any) -> None:
+        if Scratch in map(type, arguments):
+            return self._run_timed(count, arguments)
+        if self._threads == 1:
+            return self._function(0, count, *arguments, *self._own_settings)  # type: ignore[no-any-return]
+        return self._run_timed(count, arguments)
+
+    def _run_timed(self, count: int, arguments: tuple[Any, ...]) -> None:
+        start = 0
+        if not self._item_seconds and count and self._threads > 1:
+            # Even the only call should use every core, so time a little of it first. The empty
+            # slice loads the kernel, which must not count as work.
+            start = max(1, count // (8 * self._threads))
+            self._function(0, 0, *_fill(arguments), *self._own_settings)
+            self._run_here(0, start, arguments)
+        seconds = self._item_seconds * (count - start)
+        slices = min(count - start, int(seconds / SLICE_SECONDS))
+        if slices < 2 or self._threads == 1:
+            self._run_here(start, count, arguments)
+        else:
+            threads = min(slices, self._threads)
+            each = min(slices // threads, _SLICES_PER_THREAD)
+            self._run_in_pool(start, count, threads, threads * each, arguments)
+
+    def _run_here(self, start: int, stop: int, arguments: tuple[Any, ...]) -> None:
+        began = perf_counter()
+        self._function(start, stop, *_fill(arguments), *self._own_settings)
+        if stop > start:
+            self._item_seconds = (perf_counter() - began) / (stop - start)
+
+    def _run_in_pool(
+        self, start: int, stop: int, threads: int, slices: int, arguments: tuple[Any, ...]
+    ) -> None:
+        edges = [start + (stop - start) * index // slices for index in range(slices + 1)]
+        waiting, lock = iter(range(slices)), threading.Lock()
+        errors: dict[int, BaseException] = {}
+
+        def work(thread: int) -> None:
+            filled = (*_fill(arguments), *self._settings(thread))
+            while not errors:
+                with lock:
+                    index = next(waiting, None)
+                if index is None:
+                    return
+                began = perf_counter()
+                try:
+                    self._function(edges[index], edges[index + 1], *filled)
+                except BaseException as error:
+                    errors[index] = error
+                self._item_seconds = (perf_counter() - began) / (edges[index + 1] - edges[index])
+
+        helpers = [_pool(os.getpid()).submit(work, thread) for thread in range(1, threads)]
+        work(0)
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        if errors:
+            raise errors[min(errors)]  # the one that a single thread would have met
+
+
+def spread(
+    function: Callable[..., Any], threads: int | None, *settings: Any
+) -> Callable[..., None]:
+    """Return `run(count, *arguments)`, which does items 0 to `count` - 1 on up to `threads` threads.
+
+    It calls `function(start, stop, *arguments, *settings)` on slices, and stays in the calling
+    thread when the work is small. None means every core. One caller at a time may use `run`.
+    """
+    return _Spread(function, threads or available_cores(), settings).run

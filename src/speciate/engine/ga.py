@@ -1,0 +1,86 @@
+"""The genetic algorithm: any selection, crossover, mutation and survival."""
+
+from dataclasses import dataclass
+
+from speciate.compiled.arrays import FloatArray, IntArray
+from speciate.engine.method import Method, Strategy
+from speciate.engine.scores import lowest
+from speciate.engine.selection import Selection, TournamentSelection
+from speciate.engine.state import CROSS, MUTATE, SELECT, Population, Problem
+from speciate.engine.survival import Generational, Survival
+from speciate.errors import check_count, check_kind, check_probability, settle
+from speciate.spaces.operators import Crossover, Mutation
+from speciate.spaces.space import Genes
+
+
+@dataclass(frozen=True, kw_only=True)
+class GA(Method):
+    """A genetic algorithm.
+
+    Each generation, pairs of parents chosen by `selection` are crossed with probability
+    `crossover_rate` and otherwise copied. The `offspring` children are mutated and scored, and
+    `survival` forms the next `population`. Operators left as None are the space's defaults.
+    """
+
+    population: int = 100
+    offspring: int | None = None
+    selection: Selection = TournamentSelection(3)
+    crossover: Crossover | None = None
+    crossover_rate: float = 0.9
+    mutation: Mutation | None = None
+    survival: Survival = Generational()
+
+    def __post_init__(self) -> None:
+        settle(self, population=check_count("population", self.population))
+        settle(self, crossover_rate=check_probability("crossover_rate", self.crossover_rate))
+        if self.offspring is not None:
+            settle(self, offspring=check_count("offspring", self.offspring))
+        check_kind("selection", self.selection, Selection, "TournamentSelection(3)")
+        check_kind("survival", self.survival, Survival, "Generational(elitism=1)")
+        if self.crossover is not None:
+            check_kind("crossover", self.crossover, Crossover, "CustomCrossover(function)")
+        if self.mutation is not None:
+            check_kind("mutation", self.mutation, Mutation, "CustomMutation(function)")
+        self.survival.brood_size(self.population, self.offspring)
+
+    def bind(self, problem: Problem) -> Strategy:
+        return Breeder(self, problem)
+
+
+class Breeder(Strategy):
+    """A GA at work."""
+
+    def __init__(self, recipe: GA, problem: Problem) -> None:
+        space, threads = problem.space, problem.threads
+        self.recipe, self.problem = recipe, problem
+        self.offspring = recipe.survival.brood_size(recipe.population, recipe.offspring)
+        problem.check_size(self.offspring)
+        self.select = recipe.selection.bind(threads)
+        self.cross = (recipe.crossover or space.default_crossover()).bind(space, threads)
+        self.mutate = (recipe.mutation or space.default_mutation()).bind(space, threads)
+
+    def propose(self, population: Population) -> Genes:
+        key, scores, count = population.key, population.scores, self.offspring
+        if not len(scores):
+            return self.problem.first_genes(key, self.recipe.population)
+        parents = self.select(
+            count + count % 2, key + SELECT, self.problem.standing(scores), scores
+        )
+        children = self.recombine(key + CROSS, population.genes, parents)
+        self.mutate(count, key + MUTATE, children)
+        return children[:count]
+
+    def recombine(self, key: int, genes: Genes, parents: IntArray) -> Genes:
+        """Two children for each two parents."""
+        children = self.problem.space.empty(len(parents))
+        self.cross(len(parents) // 2, key, self.recipe.crossover_rate, genes, parents, children)
+        return children
+
+    def absorb(self, population: Population, children: Genes, scores: FloatArray) -> None:
+        if len(population.scores):
+            self.recipe.survival.survive(self.problem, population, children, scores)
+            return
+        if len(children) > self.recipe.population:  # more starting genomes than places
+            best = lowest(self.problem.standing(scores), self.recipe.population)
+            children, scores = children[best], scores[best]
+        population.genes, population.scores = children, scores

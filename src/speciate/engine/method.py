@@ -1,0 +1,27 @@
+"""What a method is: a frozen recipe, and the strategy that it becomes for one problem."""
+
+from abc import ABC, abstractmethod
+
+from speciate.compiled.arrays import FloatArray
+from speciate.engine.state import Population, Problem
+from speciate.spaces.space import Genes
+
+
+class Strategy(ABC):
+    """A method prepared for a problem. It keeps nothing between calls but in the population."""
+
+    @abstractmethod
+    def propose(self, population: Population) -> Genes:
+        """Select and vary: return at least one child. The population is empty at first."""
+
+    @abstractmethod
+    def absorb(self, population: Population, children: Genes, scores: FloatArray) -> None:
+        """Survive: update the population from the scored children, which it may keep."""
+
+
+class Method(ABC):
+    """A recipe for a search."""
+
+    @abstractmethod
+    def bind(self, problem: Problem) -> Strategy:
+        """Prepare for a run, or raise `InputError` if the recipe does not suit the problem."""

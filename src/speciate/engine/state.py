@@ -1,0 +1,87 @@
+"""The problem, which is fixed, and the state of a run, which is plain arrays and counters."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from speciate.compiled.arrays import Array, FloatArray
+from speciate.engine.scores import standing
+from speciate.errors import InputError
+from speciate.spaces.space import Genes, Space
+
+# Each stage of a generation draws from streams of its own: add one of these to `Population.key`.
+SAMPLE, SELECT, CROSS, MUTATE, LEARN, SURVIVE = range(6)
+STAGES = 64
+
+MAX_POPULATION_BYTES = 2**34
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What a method may know of the task."""
+
+    space: Space
+    signs: FloatArray
+    """For each objective, 1 to minimise and -1 to maximise."""
+    threads: int = 1
+    initial: Genes | None = None
+
+    def standing(self, scores: FloatArray) -> FloatArray:
+        """One cost per row of scores, for selection and survival."""
+        return standing(scores)
+
+    def first_genes(self, key: int, count: int) -> Genes:
+        """A first generation: all the user's starting genomes, and random ones up to `count`."""
+        self.check_size(count)
+        genes = self.space.sample(key + SAMPLE, count)
+        if self.initial is None:
+            return genes
+        return np.concatenate([self.initial, genes[len(self.initial) :]])
+
+    def check_size(self, count: int) -> None:
+        """Refuse a population that would not fit in memory."""
+        size = 8 * count * (self.space.width + 8)
+        if size > MAX_POPULATION_BYTES:
+            raise InputError(
+                f"{count:,} genomes would take {size / 2**30:,.0f} GiB, and a population "
+                f"may take at most {MAX_POPULATION_BYTES // 2**30} GiB."
+            )
+
+
+@dataclass(slots=True, eq=False)
+class Population:
+    """All that a method remembers from one generation to the next."""
+
+    key: int
+    """The key of this generation's random streams. The loop moves it on."""
+    genes: Genes
+    scores: FloatArray
+    memory: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def empty(cls, problem: Problem, key: int) -> "Population":
+        """A population that has no members yet."""
+        return cls(key, problem.space.empty(0), np.empty((0, 1 + len(problem.signs))))
+
+
+@dataclass(slots=True, eq=False)
+class State:
+    """A run between two steps."""
+
+    population: Population
+    brood: Genes
+    """The children of the generation under way. Empty between generations."""
+    brood_scores: FloatArray
+    best_genes: Genes
+    best_scores: FloatArray
+    history: FloatArray
+    """A row per finished generation, and spare rows."""
+    scored: int = 0
+    """How many of the brood have their scores."""
+    generations: int = 0
+    """Finished generations, counting the first, random one."""
+    evaluations: int = 0
+    failures: int = 0
+    gain_generation: int = 0
+    """The value of `generations` when the best last improved."""
+    gain_evaluations: int = 0

@@ -1,0 +1,163 @@
+"""Choosing who lives on, from the members and their children."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from speciate.compiled.arrays import BoolArray, FloatArray, IntArray, WordArray
+from speciate.compiled.kernel import kernel
+from speciate.engine.scores import lowest
+from speciate.engine.state import Population, Problem
+from speciate.errors import InputError, check_count, settle
+from speciate.spaces.operators import copy_row
+from speciate.spaces.space import Genes
+
+
+class Survival(ABC):
+    """A recipe for the next population."""
+
+    def brood_size(self, population: int, offspring: int | None) -> int:
+        """How many children a generation has, given the user's wish. Refuses what cannot work."""
+        return offspring or population
+
+    @abstractmethod
+    def survive(
+        self, problem: Problem, population: Population, children: Genes, scores: FloatArray
+    ) -> None:
+        """Update the population, keeping its size."""
+
+
+@kernel
+def _move_in(
+    kept: BoolArray, genes: WordArray, scores: FloatArray, children: WordArray, theirs: FloatArray
+) -> None:
+    """Put the kept children in the places of members that are not kept. Children come first."""
+    place = 0
+    for child in range(len(children)):
+        if kept[child]:
+            while kept[len(children) + place]:
+                place += 1
+            copy_row(children[child], genes[place])
+            copy_row(theirs[child], scores[place])
+            place += 1
+
+
+def keep(chosen: IntArray, population: Population, children: Genes, scores: FloatArray) -> None:
+    """Keep the `chosen` positions of the children followed by the members. Survivors stay put."""
+    kept = np.zeros(len(children) + len(population.genes), np.bool_)
+    kept[chosen] = True
+    genes = population.genes.view(np.uint64)
+    _move_in(kept, genes, population.scores, children.view(np.uint64), scores)
+
+
+@dataclass(frozen=True)
+class Generational(Survival):
+    """The children replace the members, but the `elitism` best members displace the worst children.
+
+    With more offspring than members, the best children survive: (mu, lambda).
+    """
+
+    elitism: int = 1
+
+    def __post_init__(self) -> None:
+        settle(self, elitism=check_count("elitism", self.elitism, 0))
+
+    def brood_size(self, population: int, offspring: int | None) -> int:
+        if self.elitism >= population:
+            raise InputError(f"elitism must be below the population of {population}.")
+        if offspring is not None and offspring + self.elitism < population:
+            raise InputError(
+                f"Generational survival needs at least {population - self.elitism} offspring; "
+                "use SteadyState() or PlusSurvival() for fewer."
+            )
+        return offspring or population
+
+    def survive(
+        self, problem: Problem, population: Population, children: Genes, scores: FloatArray
+    ) -> None:
+        size = len(population.genes)
+        if len(children) != size or self.elitism > 1:
+            elites = lowest(problem.standing(population.scores), self.elitism)
+            best = lowest(problem.standing(scores), size - self.elitism)
+            keep(np.concatenate([best, len(children) + elites]), population, children, scores)
+            return
+        # In the usual case the brood itself becomes the population, so nothing else is copied.
+        if self.elitism:
+            elite = problem.standing(population.scores).argmin()
+            worst = problem.standing(scores).argmax()
+            children[worst], scores[worst] = population.genes[elite], population.scores[elite]
+        population.genes, population.scores = children, scores
+
+
+@dataclass(frozen=True)
+class SteadyState(Survival):
+    """A few children, two by default, replace the worst members."""
+
+    def brood_size(self, population: int, offspring: int | None) -> int:
+        if (offspring or 1) >= population:
+            raise InputError(f"SteadyState needs fewer offspring than its {population} members.")
+        return offspring or min(2, population - 1)
+
+    def survive(
+        self, problem: Problem, population: Population, children: Genes, scores: FloatArray
+    ) -> None:
+        worst = lowest(-problem.standing(population.scores), len(children))
+        population.genes[worst], population.scores[worst] = children, scores
+
+
+@kernel
+def hash_row(row: WordArray) -> np.uint64:
+    """A hash of a stored genome. The terms are independent, so the loop is not held up."""
+    total = np.uint64(0)
+    for cell in range(len(row)):
+        word = row[cell] + np.uint64(cell) * np.uint64(0x9E3779B97F4A7C15)
+        word = (word ^ (word >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+        total += word ^ (word >> np.uint64(29))
+    return (total ^ (total >> np.uint64(32))) * np.uint64(0x94D049BB133111EB)
+
+
+@kernel
+def _repeats_last(
+    order: IntArray, scores: FloatArray, genes: WordArray, children: WordArray, seen: WordArray
+) -> None:
+    """Move repeated genomes to the end of `order`. `seen` is an empty hash table."""
+    distinct, previous = 0, -1
+    for place in range(len(order)):
+        member, repeated = order[place], False
+        after = order[place + 1] if place + 1 < len(order) else -1
+        # Only a member that ties with a neighbour can be a repeat, so few rows are hashed.
+        if (previous >= 0 and scores[previous] == scores[member]) or (
+            after >= 0 and scores[after] == scores[member]
+        ):
+            row = children[member] if member < len(children) else genes[member - len(children)]
+            code = hash_row(row) | np.uint64(1)
+            slot = np.int64(code >> np.uint64(33)) % len(seen)
+            while seen[slot] and seen[slot] != code:
+                slot = (slot + 1) % len(seen)
+            repeated, seen[slot] = seen[slot] == code, code
+        previous = member
+        if not repeated:
+            order[place], order[distinct] = order[distinct], member
+            distinct += 1
+
+
+@dataclass(frozen=True)
+class PlusSurvival(Survival):
+    """The best of the members and their children survive: (mu + lambda). A child wins a tie.
+
+    With `distinct`, a repeated genome survives only if there are too few different ones.
+    """
+
+    distinct: bool = True
+
+    def survive(
+        self, problem: Problem, population: Population, children: Genes, scores: FloatArray
+    ) -> None:
+        costs = problem.standing(np.concatenate((scores, population.scores)))
+        order = costs.argsort(kind="stable")
+        if self.distinct:
+            seen = np.zeros(2 * len(order), np.uint64)
+            genes = population.genes.view(np.uint64)
+            _repeats_last(order, costs, genes, children.view(np.uint64), seen)
+        keep(order[: len(population.genes)], population, children, scores)

@@ -1,0 +1,1 @@
+"""Kinds of genome, each with its operators."""
