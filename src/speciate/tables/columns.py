@@ -161,7 +161,9 @@ class ColumnReader:
 
     def _dates(self, cells: Cells, spec: ColumnSpec | None) -> NumberColumn | None:
         """The column as dates. With no `spec` to demand that, None if it holds other things."""
-        if spec is None and not any(map(dates.is_date, _probe(cells))):
+        if spec is None and not any(
+            dates.is_date(text) and not dates.is_season(text) for text in _probe(cells)
+        ):
             return None
         texts = cells.texts
         if spec is not None:  # 20260304 is a date only when we are told so

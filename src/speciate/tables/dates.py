@@ -33,7 +33,7 @@ def parse_date(text: str, day_first: bool) -> float | None:
         if not _ISO.match(text):
             return _parse(text, day_first) if 6 <= len(text) <= 60 else None
         try:
-            return seconds_of(datetime.fromisoformat(text))
+            return _seconds(datetime.fromisoformat(text))
         except ValueError:
             return _parse(text, day_first)
     except (ValueError, KeyError):
@@ -45,7 +45,13 @@ def is_date(text: str) -> bool:
     return parse_date(text, True) is not None or parse_date(text, False) is not None
 
 
-def seconds_of(moment: datetime) -> float:
+def is_season(text: str) -> bool:
+    """Whether a cell, such as 2010-11, can be a span of two years."""
+    found = _YEAR_MONTH.fullmatch(text.strip())
+    return found is not None and int(found[2]) == (int(found[1]) + 1) % 100
+
+
+def _seconds(moment: datetime) -> float:
     """Seconds since 1970, whatever the machine's own time zone."""
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
@@ -82,8 +88,6 @@ def _parse(text: str, day_first: bool) -> float | None:
         year, month, day = found[1], int(found[3]), int(found[4])
     elif found := _YEAR_MONTH.fullmatch(text):
         year, month, day = found[1], int(found[2]), 1
-        if month == (int(year) + 1) % 100:
-            return None  # a season, such as 2010-11
     elif found := _YEAR_LAST.fullmatch(text):
         if found[2] != "/" and len(found[4]) == 2 and len(text) < 8:
             return None  # a version or a code, such as 1.2.10
@@ -96,4 +100,4 @@ def _parse(text: str, day_first: bool) -> float | None:
     else:
         return None
     century = 0 if len(year) == 4 else 2000 if int(year) < 50 else 1900
-    return seconds_of(datetime(century + int(year), month, day)) + clock
+    return _seconds(datetime(century + int(year), month, day)) + clock

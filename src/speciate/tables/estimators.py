@@ -39,7 +39,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _training_table(self, X: Any) -> Table:
         """Read X, and set `schema_`, `n_features_in_` and `feature_names_in_`."""
         table = table_from_data(X)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True)
         self.schema_, self.n_features_in_ = table.schema, len(table.columns)
@@ -62,8 +62,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             found, codes = _distinct(labels)
         except TypeError:
             raise InputError("y mixes text with other kinds of label; use one kind.") from None
-        # As a list, whole numbers in an object array count as classes too.
-        check_classification_targets(found.tolist()[:20] if found.dtype == object else labels)
+        # Text always makes classes, and checking every row of it is slow.
+        check_classification_targets(list(found[:1]) if found.dtype == object else found[codes])
         self.classes_ = found if classes is None else np.unique(np.asarray(classes))
         position = {label: at for at, label in enumerate(self.classes_.tolist())}
         if unknown := [label for label in found.tolist() if label not in position]:
@@ -100,7 +100,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         if y is None:
             name = type(self).__name__
             raise InputError(f"{name} requires y to be passed, but the target y is None.")
-        target = np.asarray(y)
+        target: NDArray[Any] = np.asarray(y)
         if target.dtype.kind == "U" and isinstance(y, list | tuple):
             objects = np.asarray(y, object)  # NumPy would spell NaN and numbers as text
             target = target if all(isinstance(v, str) for v in objects.flat) else objects

@@ -170,7 +170,7 @@ def _from_array(name: str, array: NDArray[Any], spec: ColumnSpec | None) -> Colu
 
 def _from_objects(name: str, cells: list[Any], spec: ColumnSpec | None) -> Column:
     types = set(map(type, cells)) - {type(None)}
-    numeric = all(issubclass(kind, Real | Decimal) and kind is not bool for kind in types)
+    numeric = bool not in types and all(issubclass(kind, Real | Decimal) for kind in types)
     if numeric and (spec is None or spec.kind == "number"):
         return _from_array(name, np.array(cells, np.float64), spec)
     try:

@@ -23,6 +23,7 @@ from speciate.tables.words import counted, fold, fold_name, quoted, tidy
 _SAMPLE_ROWS = 120
 _FOOTER_ROWS = 10
 _BLOCK_CELLS = 20_000
+_MEANS = ("average", "mean")
 _TOTAL = re.compile(
     r"((grand|sub)[ -]?)?(totals?|totaal|totale|sum|summe|gesamt|average|mean):?( \(.*\))?"
 )
@@ -136,10 +137,9 @@ def _find_separator(text: sources.DelimitedText, wanted: set[str]) -> str:
         scores[separator] = (named, max(widths.values(), default=0))
     best = max(scores.values())
     if len(wanted) == 1:  # a lone column's decimal commas separate nothing
-        for separator in ";\t":
-            first = next(text.rows(separator, strict=False), (0, [""]))[1]
-            if {fold_name(cell) for cell in first} == wanted and "," not in first[0]:
-                return separator
+        first = next(text.rows("\t", strict=False), (0, [""]))[1]
+        if set(map(fold_name, first)) == wanted:
+            return "\t"
     candidates = [separator for separator, score in scores.items() if score == best]
     if not best[1]:
         return ","
@@ -169,7 +169,7 @@ def _find_header(sample: list[Row], wanted: set[str], source: str) -> int:
                 filled[later] > filled[at] or (filled[later] == filled[at] and apart)
             ):
                 at = later
-    if _is_data(rows[at], rows[at + 1 :]):
+    if _is_data(rows[at], [cells for cells in rows[at + 1 :] if cells != rows[at]]):
         line = sample[at][0]
         raise InputError(
             f"Line {line} of {source} looks like data, not column names; add a header, or pass "
@@ -271,8 +271,9 @@ def _without_footer(rows: list[Row], names: list[str], notes: list[str]) -> list
         misfit = is_word and _holds_values([cell for cell in column if cell not in NO_NUMBER])
         gap = rows[at][0] - rows[at - 1][0] > 1
         sparse = len(filled) < width
-        total = is_word and _TOTAL.fullmatch(first) and (misfit or sparse or "total" in first)
-        remark = is_word and sparse and len(filled) == 1 and (misfit or gap or ":" in first)
+        total = is_word and _TOTAL.fullmatch(first) and (misfit or first not in _MEANS)
+        remark = is_word and sparse and len(filled) == 1
+        remark = remark and (gap or ": " in first or (misfit and " " in first))
         if total or remark or (is_word and sparse and gap and len(cells) < width):
             start = at
         elif not (is_word and sparse and len(filled) == 1):

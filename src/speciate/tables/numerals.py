@@ -30,7 +30,7 @@ _NUMBER = {
         rf"(?P<open>\()?(?P<sign>[-+\u2212\u2013])?\s*(?P<before>{_CURRENCY})?\s*"
         rf"(?P<inner>[-\u2212(])?(?=[{mark}]?\d)(?P<whole>{_whole(f'(?:[{other}]|{_GAP})')}|\d*)"
         rf"(?:[{mark}](?P<part>\d*))?(?:[eE](?P<power>[-+]?\d{{1,3}}))?"
-        rf"\s*(?P<after>%|{_CURRENCY})?(?P<close>\))?"
+        rf"\s*(?P<after>%|{_CURRENCY})?(?P<close>\))?(?P<late>-)?"
     )
     for mark, other in (".,", ",.")
 }
@@ -45,6 +45,8 @@ def parse_number(text: str, mark: str) -> tuple[float, str] | None:
     if not found:
         return None
     signs = (found["open"] or "") + (found["sign"] or "") + (found["inner"] or "")
+    if found["late"]:  # as ledgers write amounts; a bare 3- is more often a grade
+        signs += "-" if found["part"] else "??"
     if len(signs) > 1 or (signs == "(") != bool(found["close"]):
         return None
     unit = found["before"] or found["after"] or ""

@@ -36,7 +36,7 @@ def read_bytes(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> bytes:
 
 
 def is_workbook(content: bytes) -> bool:
-    """Whether the content starts as an xlsx, ods or xls file does."""
+    """Whether the content starts as an xlsx or xls file does."""
     return content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
@@ -46,7 +46,16 @@ class DelimitedText:
     def __init__(self, content: bytes, source: str) -> None:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        # These settings take the first encoding that fits every byte. The defaults judge how much
+        # the text is like prose, and so refuse or garble tables that are full of signs such as £.
+        match = from_bytes(
+            content,
+            cp_isolation=["utf_8", "utf_16", "cp1252"],
+            steps=1,
+            chunk_size=1,
+            threshold=100,
+            preemptive_behaviour=False,
+        ).best()
         text = "\0" if match is None else str(match).removesuffix("\x1a")
         if "\0" in text:
             raise InputError(
@@ -114,9 +123,12 @@ def workbook_rows(
             if fold_name(sheet) not in map(fold_name, names):
                 raise InputError(f"{source} has no sheet {sheet!r}; it has {listed(names)}.")
             names = [names[find_name(sheet, names, source)]]
-        filled = [page for page in map(book.get_sheet_by_name, names) if page.height]
+        pages = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+        filled = [page for page in pages if page.height]
     except calamine.CalamineError:
-        raise InputError(f"{source} is damaged, locked by a password or not a workbook.") from None
+        raise InputError(
+            f"{source} is damaged, locked by a password or not an Excel workbook."
+        ) from None
     tables = [page for page in filled if page.height > 1 and page.width > 1] or filled
     if len(tables) > 1:
         titles = listed([page.name for page in tables])
@@ -124,10 +136,23 @@ def workbook_rows(
     for page in tables:
         if len(filled) > 1:
             notes.append(f"Read the sheet {page.name!r}.")
-        for line, values in enumerate(page.iter_rows(), 1):
-            cells = [_spell(value, decimal) for value in values]
-            if any(map(str.strip, cells)):
-                yield line, cells
+        yield from _sheet_rows(page, decimal)
+
+
+def _sheet_rows(page: Any, decimal: str) -> Iterator[Row]:
+    """A cell that is merged down a column gives its value to each of its rows."""
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for (top, left), (bottom, right) in page.merged_cell_ranges:
+        if left == right and 0 <= left - page.start[1] < page.width:
+            merges.setdefault(top, []).append((left - page.start[1], bottom))
+    carried: dict[int, tuple[int, str]] = {}
+    for row, values in enumerate(page.iter_rows()):
+        cells = [_spell(value, decimal) for value in values]
+        carried.update({at: (bottom, cells[at]) for at, bottom in merges.get(row, ())})
+        if any(map(str.strip, cells)):
+            for at, (bottom, text) in carried.items():
+                cells[at] = text if row <= bottom else cells[at]
+            yield row + 1, cells
 
 
 def _check_unpacked_size(content: bytes, source: str) -> None:
@@ -152,7 +177,9 @@ def _check_unpacked_size(content: bytes, source: str) -> None:
                         f"past the limit of {MAX_CELLS:,} cells; delete unused rows and columns."
                     )
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
-        raise InputError(f"{source} is damaged, locked by a password or not a workbook.") from None
+        raise InputError(
+            f"{source} is damaged, locked by a password or not an Excel workbook."
+        ) from None
 
 
 def _spell(value: Any, decimal: str) -> str:
