@@ -31,6 +31,7 @@ SAVED = {
     "combining accent": CLEAN.replace("ü", "u\u0308", 1),
     "sep line": "sep=;\n" + GERMAN,
     "title": "Loans\n\n" + CLEAN,
+    "long title": "Loans\n" * 40 + CLEAN,
     "padded title": "Loans,,\nExported,2026-01-05,\n,,\n" + CLEAN,
     "title with commas": "Loans, north, 2026\n" + CLEAN,
     "title as wide as the table": "Loans, north, final\n\n" + CLEAN,
@@ -70,10 +71,11 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(form, write, plain):
         (CLEAN.replace("rate", "class"), "Columns 2 and 3 .* both called 'class'"),
         (CLEAN.split("\n", 1)[1], "Line 1 .* looks like data.*--header-line 0"),
         ("x,o,win\no,o,loss\nx,x,win\n", "Line 1 .* looks like data"),
+        ("a,,c\nrare,odd,once\n" + "p,q,r\n" * 5, "Line 1 or line 2 .* could be the header"),
         ("a,b\n1,\n2,\n", "'b' has no values"),
         ("a," * 20_001 + "\n", "more than 20,000 columns"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_a_bad_file_gets_a_sentence_with_its_cause(content, message, write):
     with pytest.raises(InputError, match=message):
@@ -117,7 +119,7 @@ def test_the_header_line_can_be_given(write, plain):
 
 
 def test_rows_that_only_resemble_a_footer_are_kept(write):
-    for last in ("average,3,no", "total,3,no\ntotal,4,no", "Basel,,no"):
+    for last in ("average,3,no", "total,3,no\ntotal,4,no", "Basel,,no", "sum,3,no"):
         table = read_training(write(CLEAN + last))
         assert table.features.n_rows == 5 + last.count("\n")
 

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress, islice, pairwise
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from speciate.errors import InputError
 from speciate.tables import sources
-from speciate.tables.dates import is_date
-from speciate.tables.numerals import NO_NUMBER, is_number
+from speciate.tables.headers import find_header, holds_values, is_value
+from speciate.tables.numerals import NO_NUMBER
 from speciate.tables.sources import MAX_CELLS, MAX_COLUMNS, Row
 from speciate.tables.words import counted, fold, fold_name, quoted, tidy
 
@@ -101,7 +101,7 @@ def read_grid(
     if header_line == 0:
         start, names = 0, [""] * len(sample[0][1])
     else:
-        at = 0 if header_line else _find_header(sample, wanted, source)
+        at = 0 if header_line else find_header(sample, wanted, source)
         start, names = at + 1, sample[at][1]
         if at:
             notes.append(f"Took line {sample[at][0]} as the header and skipped the text above it.")
@@ -144,77 +144,6 @@ def _find_separator(text: sources.DelimitedText, wanted: set[str]) -> str:
     if not best[1]:
         return ","
     return candidates[0] if len(candidates) == 1 else text.sniff(candidates)
-
-
-def _find_header(sample: list[Row], wanted: set[str], source: str) -> int:
-    """The position of the header: past any title, the first row that spans the table."""
-    if wanted:
-        named = [len(wanted.intersection(map(fold_name, cells))) for _, cells in sample]
-        if 2 * max(named) > len(wanted):
-            return named.index(max(named))
-    rows = [[fold(cell) for cell in cells[:200]] for _, cells in sample]
-    filled = [sum(map(bool, cells)) for cells in rows]
-    usual = sorted(filled)[len(filled) * 3 // 4]
-    at = next(at for at, count in enumerate(filled) if 2 * count > usual)
-    if at and usual == 2 and len(rows[at - 1]) > 1 and _is_data(rows[at], rows[at + 1 :]):
-        at -= 1  # one name, beside a column of unnamed row numbers
-    # A title can be wide too. It gives way to a fuller or later-starting row of names.
-    for later in range(at + 1, min(at + 12, len(rows) - 1)):
-        below = rows[later + 1 :]
-        if _is_clear_header(rows[later], below) and rows[later] != rows[at]:
-            gap = sample[later][0] - sample[later - 1][0] > 1
-            apart = gap or any(map(_is_value, rows[at])) or rows[at][0].startswith("#")
-            above = [cells for cells in rows[at + 1 : later] if _is_data(cells, below)]
-            if not above and (
-                filled[later] > filled[at] or (filled[later] == filled[at] and apart)
-            ):
-                at = later
-    if _is_data(rows[at], [cells for cells in rows[at + 1 :] if cells != rows[at]]):
-        line = sample[at][0]
-        raise InputError(
-            f"Line {line} of {source} looks like data, not column names; add a header, or pass "
-            f"--header-line {line} if it is one, or --header-line 0 if there is none."
-        )
-    return at
-
-
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_date(cell)
-
-
-def _under(at: int, below: list[list[str]]) -> list[str]:
-    return [cells[at] for cells in below if at < len(cells) and cells[at] not in NO_NUMBER]
-
-
-def _holds_values(column: list[str]) -> bool:
-    return 2 * sum(map(_is_value, column[:9])) > len(column[:9])
-
-
-def _is_clear_header(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether the row holds only distinct words that the columns under it never repeat."""
-    names = {at: cell for at, cell in enumerate(cells) if cell}
-    if len(set(names.values())) < len(names) or any(map(_is_value, names.values())):
-        return False
-    columns = {at: _under(at, below) for at in names}
-    if any(names[at] in column or names[at] in NO_NUMBER for at, column in columns.items()):
-        return False
-    return any(
-        _holds_values(cells) or 2 * len(set(cells)) < len(cells) for cells in columns.values()
-    )
-
-
-def _is_data(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether the row is like those under it."""
-    names = {at: cell for at, cell in enumerate(cells) if cell not in NO_NUMBER}
-    values = [cell for cell in names.values() if _is_value(cell)]
-    words = {at: cell for at, cell in names.items() if cell not in values}
-    repeated = sum(cell in _under(at, below) for at, cell in words.items())
-    if not repeated and any(_holds_values(_under(at, below)) for at in words):
-        return False
-    counts = [int(cell) for cell in values if cell.isdecimal() and len(cell) < 9]
-    if len(counts) == len(values) > 2 and all(b == a + 1 for a, b in pairwise(counts)):
-        return bool(repeated)  # years, or the 0, 1, 2 that stand in for names
-    return bool(values) or 2 * repeated > len(words)
 
 
 def _read_body(
@@ -266,12 +195,13 @@ def _without_footer(rows: list[Row], names: list[str], notes: list[str]) -> list
         filled = [(place, fold(cell)) for place, cell in enumerate(cells) if cell.strip()]
         place, first = filled[0]
         column = [fold(other[place]) for _, other in rows[:at] if place < len(other)]
-        is_word = not _is_value(first) and first not in NO_NUMBER and first not in column
+        is_word = not is_value(first) and first not in NO_NUMBER and first not in column
         # In a column of words, "average" can be a rare category, and a lone word a sparse row.
-        misfit = is_word and _holds_values([cell for cell in column if cell not in NO_NUMBER])
+        misfit = is_word and holds_values([cell for cell in column if cell not in NO_NUMBER])
         gap = rows[at][0] - rows[at - 1][0] > 1
         sparse = len(filled) < width
-        total = is_word and _TOTAL.fullmatch(first) and (misfit or first not in _MEANS)
+        sums = first not in _MEANS and all(is_value(cell) for _, cell in filled[1:])
+        total = is_word and _TOTAL.fullmatch(first) and (misfit or sums)
         remark = is_word and sparse and len(filled) == 1
         remark = remark and (gap or ": " in first or (misfit and " " in first))
         if total or remark or (is_word and sparse and gap and len(cells) < width):
