@@ -1,0 +1,4 @@
+"""The command: parse, call, print.
+
+`--help` imports every command's module, so those import NumPy and Numba only inside functions.
+"""

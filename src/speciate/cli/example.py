@@ -1,0 +1,42 @@
+"""A generated table of loan decisions, so that the commands can be tried without a file."""
+
+from pathlib import Path
+
+import numpy as np
+
+from speciate.tables.writing import write_csv
+
+NOTE = (
+    "This table is generated: made-up applicants, decided by a few fixed rules, with about 3% of "
+    "the decisions reversed at random."
+)
+_ROWS = 1000
+
+
+def write_loans(path: Path) -> None:
+    """Write the table, which is the same every time."""
+    random = np.random.RandomState(1993)  # unlike Generator's, its draws are frozen across versions
+    income = random.lognormal(10.7, 0.45, _ROWS).round(-3)
+    debt = random.beta(2, 5, _ROWS).round(2)
+    history = random.choice(["good", "fair", "poor"], _ROWS, p=[0.5, 0.35, 0.15])
+    work = random.choice(["salaried", "self-employed", "unemployed"], _ROWS, p=[0.6, 0.25, 0.15])
+    home = random.choice(["owns", "rents"], _ROWS)
+    no_income = random.random_sample(_ROWS) < 0.05
+    refused = (
+        (history == "poor")
+        | ((debt > 0.4) & (income <= 50_000) & ~no_income)
+        | ((work == "unemployed") & (home == "rents"))
+    ) ^ (random.random_sample(_ROWS) < 0.03)
+    columns = {
+        "age": random.randint(21, 70, _ROWS),
+        "income": np.where(no_income, "", income.astype(np.int64).astype(str)),
+        "debt ratio": debt,
+        "credit history": history,
+        "employment": work,
+        "home": home,
+        "purpose": random.choice(["car", "study", "repairs", ""], _ROWS, p=[0.4, 0.2, 0.37, 0.03]),
+        "loan": np.where(refused, "refused", "approved"),
+    }
+    cells = [map(str, column.tolist()) for column in columns.values()]
+    with path.open("wb") as file:
+        write_csv(file, list(columns), zip(*cells, strict=True))

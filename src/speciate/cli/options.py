@@ -1,0 +1,108 @@
+"""The arguments that the commands on tables share."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from speciate.errors import InputError
+
+
+def _column(purpose: str, *names: str) -> Any:
+    return Option(*names, metavar="COLUMN", help=purpose, show_default=False)
+
+
+TablePath = Annotated[
+    Path | None, Argument(metavar="TABLE", help="A CSV, TSV or xlsx file.", show_default=False)
+]
+Example = Annotated[bool, Option("--example", help="Use a generated table of loans as TABLE.")]
+Target = Annotated[str | None, _column("The column to predict; by default the last.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+Save = Annotated[Path | None, Option(metavar="MODEL.json", help="Save the model for 'predict'.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Threads; by default one for each core.")]
+
+
+def file_options(
+    decimal: Annotated[
+        str | None, Option(metavar="MARK", help="The decimal mark: '.' or ','.")
+    ] = None,
+    day_first: Annotated[
+        bool | None,
+        Option("--day-first/--month-first", help="How to read 03/04/2026.", show_default=False),
+    ] = None,
+    header_line: Annotated[
+        int | None, Option(metavar="N", help="The line with the column names; 0 if none.")
+    ] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+) -> dict[str, Any]:
+    """How a file is laid out and spelled, as fields of `Overrides`."""
+    return {"decimal": decimal, "day_first": day_first, "header_line": header_line, "sheet": sheet}
+
+
+def column_options(
+    ignore: Annotated[list[str] | None, _column("Leave a column out; may be repeated.")] = None,
+    number: Annotated[list[str] | None, _column("Read a column as numbers; likewise.")] = None,
+    category: Annotated[list[str] | None, _column("Read a column as categories; likewise.")] = None,
+    date: Annotated[list[str] | None, _column("Read a column as dates; likewise.")] = None,
+    keep_case: Annotated[
+        bool, Option("--keep-case", help="Treat 'Aa' and 'AA' as different categories.")
+    ] = False,
+) -> dict[str, Any]:
+    """What the columns hold, as fields of `Overrides`. A saved model already knows."""
+    from speciate.tables.words import fold_name
+
+    kinds: dict[str, str] = {}
+    given = {"ignore": ignore, "number": number, "category": category, "date": date}
+    for kind, names in given.items():
+        for name in names or ():
+            for other, its_kind in kinds.items():
+                if fold_name(other) == fold_name(name) and its_kind != kind:
+                    raise InputError(f"{name!r} cannot have both --{its_kind} and --{kind}.")
+            kinds[name] = kind
+    return {"kinds": kinds, "keep_case": keep_case}
+
+
+def reads_table(
+    *groups: Callable[..., dict[str, Any]],
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these groups' options. It gets them as its first argument, an `Overrides`."""
+    options = {group: inspect.signature(group).parameters for group in groups}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def with_overrides(**given: Any) -> None:
+            from speciate.tables.reading import Overrides
+
+            fields = {}
+            for group, names in options.items():
+                fields.update(group(**{name: given.pop(name) for name in names}))
+            command(Overrides(**fields), **given)
+
+        parameters = [*inspect.signature(command).parameters.values()][1:]
+        parameters += [parameter for names in options.values() for parameter in names.values()]
+        with_overrides.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_overrides.__annotations__ = {p.name: p.annotation for p in parameters}
+        return with_overrides
+
+    return decorate
+
+
+@contextlib.contextmanager
+def table_file(table: Path | None, example: bool) -> Iterator[Path]:
+    """The file to read: the user's, or the example for as long as it is needed."""
+    if (table is None) != example:
+        raise InputError("Give either a TABLE or --example.")
+    if table is not None:
+        yield table
+        return
+    import tempfile
+
+    from speciate.cli.example import write_loans
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_loans(path := Path(folder, "loans.csv"))
+        yield path
