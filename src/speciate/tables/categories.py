@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,11 @@ from speciate.tables.words import fold, tidy
 _WHOLE = re.compile(r"(-?\d+)[.,]00?")
 
 
-def factorize(cells: Sequence[Any]) -> tuple[list[Any], NDArray[np.int32]]:
+def factorize(cells: Iterable[Any]) -> tuple[list[Any], NDArray[np.int32]]:
     """The distinct cells, and each cell's position among them."""
     position: defaultdict[Any, int] = defaultdict()
     position.default_factory = position.__len__
-    codes = np.fromiter(map(position.__getitem__, cells), np.int32, len(cells))
+    codes = np.fromiter(map(position.__getitem__, cells), np.int32)
     position.default_factory = None  # a cycle would keep every cell alive
     return list(position), codes
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from typing import NoReturn
 
 import numpy as np
@@ -27,11 +29,13 @@ class Cells:
     codes: NDArray[np.int32]
 
     @classmethod
-    def of(cls, name: str, cells: list[str]) -> Cells:
+    def of(cls, name: str, cells: Iterator[str]) -> Cells:
         """Repeated texts are parsed once, where finding them is cheaper than parsing."""
-        if len(set(cells[:2000])) > 1000:
-            return cls(name, cells, np.arange(len(cells), dtype=np.int32))
-        return cls(name, *categories.factorize(cells))
+        texts = list(islice(cells, 2000))
+        if len(set(texts)) <= 1000:
+            return cls(name, *categories.factorize(chain(texts, cells)))
+        texts += cells
+        return cls(name, texts, np.arange(len(texts), dtype=np.int32))
 
     @cached_property
     def joined(self) -> str:

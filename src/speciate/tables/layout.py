@@ -22,7 +22,7 @@ from speciate.tables.words import counted, fold, fold_name, quoted, tidy
 
 _SAMPLE_ROWS = 120
 _FOOTER_ROWS = 10
-_BLOCK_CELLS = 20_000
+_BLOCK_CELLS = 5000  # small enough to stay in the cache
 _MEANS = ("average", "mean")
 _TOTAL = re.compile(
     r"((grand|sub)[ -]?)?(totals?|totaal|totale|sum|summe|gesamt|average|mean):?( \(.*\))?"
@@ -42,9 +42,9 @@ class Grid:
     lines: NDArray[np.int64]
     notes: tuple[str, ...]
 
-    def column(self, at: int) -> list[str]:
+    def column(self, at: int) -> Iterator[str]:
         """One column's cells."""
-        return "\0".join([block[at] for block in self.blocks]).split("\0")
+        return chain.from_iterable(block[at].split("\0") for block in self.blocks)
 
     def rows(self) -> Iterator[tuple[str, ...]]:
         """Each row's cells."""
@@ -53,7 +53,7 @@ class Grid:
 
     def sample(self) -> list[str]:
         """The first cells of every column."""
-        return "\0".join(self.blocks[0]).split("\0")
+        return "\0".join(chain.from_iterable(self.blocks[:4])).split("\0")
 
     def take(self, keep: NDArray[np.bool_]) -> Grid:
         """The same grid with only the marked rows."""
@@ -170,9 +170,9 @@ def _read_body(
             else:
                 kept.append((line, cells))
         if kept:
-            flat = list(chain.from_iterable([cells for _, cells in kept]))
-            blocks.append(["\0".join(flat[at::width]) for at in range(width)])
-            lines.append(np.array([line for line, _ in kept], np.int64))
+            numbers, body = zip(*kept, strict=True)
+            blocks.append(list(map("\0".join, zip(*body, strict=True))))
+            lines.append(np.array(numbers, np.int64))
         if len(blocks) * size * width > MAX_CELLS:
             raise InputError(f"{source} has more than the limit of {MAX_CELLS:,} cells.")
         pending = following

@@ -36,7 +36,7 @@ _NUMBER = {
 }
 _AFFIX = rf"(?:[-+\u2212\u2013()%\s]|{_CURRENCY}){{0,8}}"
 _DOUBTFUL = re.compile(rf"\0{_AFFIX}[1-9]\d{{0,2}}([.,])\d{{3}}{_AFFIX}(?=\0)")
-_MARKED = re.compile(r"\0([^\0.,]{0,30}[.,][^\0]{0,40})(?=\0)")
+_MARKED = re.compile(r"\0(?!-?[1-9]\d{0,2}[.,]\d{3}\0)([^\0.,]{0,30}[.,][^\0]{0,40})(?=\0)")
 
 
 def parse_number(text: str, mark: str) -> tuple[float, str] | None:
