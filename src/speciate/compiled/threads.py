@@ -120,7 +120,7 @@ class _Spread:
 def spread(
     function: Callable[..., Any], threads: int | None, *settings: Any
 ) -> Callable[..., None]:
-    """Return `run(count, *arguments)`, which does items 0 to `count` - 1 on up to `threads` threads.
+    """Return `run(count, *arguments)`, which does `count` items on up to `threads` threads.
 
     It calls `function(start, stop, *arguments, *settings)` on slices, and stays in the calling
     thread when the work is small. None means every core. One caller at a time may use `run`.

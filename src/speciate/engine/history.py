@@ -20,12 +20,14 @@ def summarise(
     for row in range(len(scores)):
         cost = scores[row, COST]
         if scores[row, VIOLATION] == 0 and abs(cost) < math.inf:
-            count, total, least = count + 1, total + cost, min(least, cost)
+            count, total = count + 1, total + cost
+            if cost < least:
+                least = cost
     mean, squares = total / count, 0.0
     for row in range(len(scores)):
         cost = scores[row, COST]
-        if scores[row, VIOLATION] == 0 and abs(cost) < math.inf:
-            squares += (cost - mean) * (cost - mean)
+        counts = (scores[row, VIOLATION] == 0) & (abs(cost) < math.inf)
+        squares += (cost - mean) * (cost - mean) if counts else 0.0
     history[generation, 0] = evaluations
     history[generation, 1] = best[COST] if best[VIOLATION] == 0 else math.nan
     history[generation, 2] = least if count else math.nan

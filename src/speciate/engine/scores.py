@@ -32,22 +32,29 @@ def grade(
 
     Returns the number of failures, and the first best row if it beats `best`, otherwise -1.
     """
-    failures, leader, objectives = 0, -1, len(signs)
-    least_violation, least_cost = best[VIOLATION], best[COST]
-    for row in range(len(values)):
-        violation, failed = 0.0, False
-        for column in range(values.shape[1]):
+    # Column by column, because a loop of one or two steps for each row costs more than its work.
+    rows, objectives = len(values), len(signs)
+    for row in range(rows):
+        scores[row, VIOLATION] = 0.0
+    for column in range(values.shape[1]):
+        if column < objectives:
+            sign = signs[column]
+            for row in range(rows):
+                scores[row, COST + column] = sign * values[row, column]
+        for row in range(rows):
             value = values[row, column]
-            failed |= math.isnan(value)
-            if column < objectives:
-                scores[row, COST + column] = signs[column] * value
-            elif value > 0:
-                violation = min(violation + value, LARGEST)
-        scores[row, VIOLATION] = violation
-        if failed:
+            if math.isnan(value):
+                scores[row, VIOLATION] = math.inf
+            elif column >= objectives and value > 0 and scores[row, VIOLATION] < LARGEST:
+                scores[row, VIOLATION] = min(scores[row, VIOLATION] + value, LARGEST)
+    failures, leader = 0, -1
+    least_violation, least_cost = best[VIOLATION], best[COST]
+    for row in range(rows):
+        violation = scores[row, VIOLATION]
+        if violation == math.inf:
             failures += 1
-            for column in range(scores.shape[1]):
-                scores[row, column] = math.inf
+            for column in range(objectives):
+                scores[row, COST + column] = math.inf
         elif violation < least_violation or (
             violation == least_violation and scores[row, COST] < least_cost
         ):
@@ -57,12 +64,15 @@ def grade(
 
 @kernel
 def _copy_costs(scores: FloatArray, costs: FloatArray) -> bool:
-    infeasible = False
     for row in range(len(scores)):
-        violation = scores[row, VIOLATION]
-        costs[row] = min(scores[row, COST], LARGEST) if violation == 0 else math.inf
-        infeasible |= (violation > 0) & (violation < math.inf)
-    return infeasible
+        cost = scores[row, COST]
+        if scores[row, VIOLATION]:
+            if scores[row, VIOLATION] < math.inf:
+                return True
+        elif cost > LARGEST:
+            cost = LARGEST
+        costs[row] = cost
+    return False
 
 
 def standing(scores: FloatArray) -> FloatArray:
@@ -77,7 +87,7 @@ def standing(scores: FloatArray) -> FloatArray:
 
 
 def ranks_by(first: FloatArray, second: FloatArray) -> FloatArray:
-    """Ranks by `first`, then `second`. Ties share a rank, and an infinite `first` stays infinite."""
+    """Ranks by `first`, then `second`. Ties share a rank. An infinite `first` stays so."""
     order = np.lexsort((second, first))
     major, minor = first[order], second[order]
     costs = np.zeros(len(order))
@@ -89,5 +99,5 @@ def ranks_by(first: FloatArray, second: FloatArray) -> FloatArray:
 def lowest(costs: FloatArray, count: int) -> IntArray:
     """The positions of the `count` lowest costs, lowest first. Ties break by position."""
     if count == 1:
-        return costs.argmin(keepdims=True)
+        return np.array([costs.argmin()])
     return costs.argsort(kind="stable")[:count]

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from speciate.compiled.arrays import Array, BoolArray, FloatArray, IntArray, WordArray
-from speciate.compiled.bits import ALL_ONES, ONE, ZERO, store_bits
+from speciate.compiled.bits import ALL_ONES, ONE, store_bits
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
 from speciate.compiled.threads import Scratch
 from speciate.errors import check_count, check_probability, settle
 from speciate.spaces.operators import Crossover, Mutate, Mutation, each_genome, require_space
 from speciate.spaces.space import MAX_GENES, Expression, Genes, Space, genome_rows, require_genes
+
+_MASKED_FLIPS = 3
 
 
 @kernel(inline=True)
@@ -113,11 +115,17 @@ def _poisson_thresholds(mean: float) -> FloatArray:
 
 @kernel(inline=True)
 def _flip_few(stream: Stream, genome: WordArray, length: int, thresholds: FloatArray) -> None:
-    """Flip a Poisson number of random bits. Each bit's own count is then Poisson and independent."""
-    draw, flips = stream.random(), ZERO
+    """Flip a Poisson number of random bits, so each bit's own count is Poisson and independent."""
+    draw = stream.random()
+    # The first few flips are masked, not skipped: a mispredicted branch costs more than a flip.
+    for flips in range(_MASKED_FLIPS):
+        position = np.uint64(stream.below(length))
+        flip = np.uint64(draw >= thresholds[flips])
+        genome[position >> np.uint64(6)] ^= flip << (position & np.uint64(63))
+    flips = _MASKED_FLIPS
     while draw >= thresholds[flips]:
         flip_bit(genome, stream.below(length))
-        flips += ONE
+        flips += 1
 
 
 @kernel(inline=True)
@@ -143,7 +151,7 @@ class BitFlipMutation(Mutation):
             return each_genome(_flip_many, threads, length, rate)
         # At this mean, a bit is flipped an odd number of times with probability `rate`.
         mean = -length * math.log1p(-2 * rate) / 2
-        thresholds = _poisson_thresholds(mean) if mean else np.array([math.inf])
+        thresholds = _poisson_thresholds(mean) if mean else np.ones(_MASKED_FLIPS + 1)
         return each_genome(_flip_few, threads, length, thresholds)
 
 

@@ -92,7 +92,7 @@ def run_loop(
     threads: int,
     *settings: Any,
 ) -> Callable[..., None]:
-    """Spread a loop around `function`. Around plain Python it stays Python, in the caller's thread."""
+    """Spread a loop around `function`. Around plain Python it stays in the caller's thread."""
     if is_compiled(function):
         return spread(specialise(template, function), threads, *settings)
     return spread(template(function), 1, *settings)

@@ -36,7 +36,7 @@ class Space(ABC):
     """A kind of genome.
 
     A genome is stored as one row of `width` cells of `dtype`, which is 8 bytes wide. A genome of
-    varying length keeps its length in the row and zeroes the rest, so equal genomes have equal rows.
+    varying length keeps its length in the row and zeroes the rest, so equal genomes are equal rows.
     """
 
     @property
