@@ -99,6 +99,19 @@ def test_max_evaluations_is_exact(budget):
     assert (sum(sizes), result.evaluations, result.reason) == (budget, budget, "max_evaluations")
 
 
+def test_a_huge_brood_arrives_in_pieces():
+    sizes, space = [], sp.Bits(30_000)
+
+    def fitness(rows):
+        sizes.append(len(rows))
+        return rows.sum(axis=1)
+
+    options = {"method": sp.GA(population=250), "seed": 1, "max_generations": 0}
+    result = sp.maximize(fitness, space, vectorized=True, **options)
+    assert sizes == [84, 83, 83]
+    assert_same_run(result, sp.maximize(ones, space, **options))
+
+
 def test_other_stopping_rules():
     reached = run(target=60, max_generations=None)
     assert reached.reason == "target"

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 Evaluate: TypeAlias = Callable[[Genes], FloatArray]
 """`evaluate(genes)` returns a row of values for each genome."""
 
+# A huge brood reaches a batch function in pieces that stay in the processor's cache.
+_BATCH_BYTES = 2**21
+_BATCH_ROWS = 100
+
 
 class FitnessError(RuntimeError):
     """The fitness function raised the error that is this one's `__cause__`.
@@ -98,7 +102,16 @@ class BatchFitness(Fitness):
     def bind(self, problem: Problem) -> Evaluate:
         function, decode = self.function, problem.space.decode
 
+        row_bytes = getattr(decode(problem.space.sample(0, 1)), "nbytes", 1)
+        most = max(_BATCH_BYTES // row_bytes, _BATCH_ROWS)
+
         def evaluate(genes: Genes) -> FloatArray:
+            if len(genes) <= 2 * most:
+                return evaluate_batch(genes)
+            batches = np.array_split(genes, -(-len(genes) // most))
+            return np.concatenate([evaluate_batch(batch) for batch in batches])
+
+        def evaluate_batch(genes: Genes) -> FloatArray:
             try:
                 returned = function(decode(genes))
             except Exception as error:
