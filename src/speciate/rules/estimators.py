@@ -73,9 +73,13 @@ class _RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
             model.feature_names_in_ = np.array(names, object)
         return model
 
+    def _prediction_table(self, X: Any) -> Table:
+        check_is_fitted(self)  # a fit that failed may have set the schema
+        return super()._prediction_table(X)
+
     def _start(self, X: Any, y: Any, classes: Any = None) -> tuple[Table, Array]:
         """Read the training data. A fit that fails must not leave old rules under new columns."""
-        vars(self).pop("rules_", None)
+        self.__dict__.pop("rules_", None)
         table = self._training_table(X)
         return table, self._class_codes(y, table.n_rows, classes)
 
@@ -93,7 +97,7 @@ class RuleClassifier(_RuleEstimator):
 
     Args:
         max_rules: The most rules, not counting the default rule.
-        max_conditions: A limit on the number of conditions.
+        max_conditions: The most conditions over all rules.
         max_seconds: A limit on the search's time. With it, a seed no longer fixes the result.
         random_state: Fixes the result, whatever `n_jobs` is.
         n_jobs: The number of threads. None and -1 mean every core.
@@ -167,6 +171,10 @@ class GABILClassifier(_RuleEstimator):
         n_runs_: How often the genetic algorithm has run.
     """
 
+    _table: Table
+    _labels: Array
+    _outcome: gabil.Outcome
+
     def __init__(
         self,
         *,
@@ -214,19 +222,29 @@ class GABILClassifier(_RuleEstimator):
             raise InputError("A model file keeps no rows to go on from; use fit, or a pickle.")
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise InputError("classes must be the same as in the first call.")
-        # The rules keep their own schema, since a category they never saw must stay unseen.
-        as_before = self._prediction_table(X)
-        new_labels = self._class_codes(y, as_before.n_rows, self.classes_)
-        schema = gabil_incremental.widened(self._table, table_from_data(X))
+        fresh = self._fresh_table(X)
+        new_labels = self._class_codes(y, fresh.n_rows, self.classes_)
+        schema = gabil_incremental.widened(self._table, fresh)
         table = gabil_incremental.joined(self._table, table_from_data(X, schema))
         labels = np.concatenate([self._labels, new_labels])
-        if (self.rules_.predict(as_before) == new_labels).all():
-            self.rules_ = _with_rows(self.rules_, as_before, new_labels)
+        # The rules keep their own schema, since a category they never saw must stay unseen. They
+        # cannot read a column that was empty until now and turns out to be of another kind.
+        readable = all(a.kind == b.kind for a, b in zip(schema, self.schema_, strict=True))
+        batch = self._prediction_table(X) if readable else None
+        if batch and (self.rules_.predict(batch) == new_labels).all():
+            self.rules_ = _with_rows(self.rules_, batch, new_labels)
             self._table, self._labels = table, labels
         else:
             earlier = gabil_incremental.recoded(self._outcome, schema)
             self._run(table, labels, self.rules_.target, earlier)
         return self
+
+    def _fresh_table(self, X: Any) -> Table:
+        """X with the known columns, but with kinds and categories of its own."""
+        table = table_from_data(X)
+        if table.names != self._table.names:
+            self._prediction_table(X)  # names what is wrong, if anything is
+        return table
 
     def _first_fit(self, X: Any, y: Any, classes: Any) -> Self:
         table, labels = self._start(X, y, classes)
@@ -236,7 +254,7 @@ class GABILClassifier(_RuleEstimator):
         return self
 
     def _run(self, table: Table, labels: Array, target: str, earlier: gabil.Outcome | None) -> None:
-        self._outcome: gabil.Outcome = gabil.run_gabil(
+        self._outcome = gabil.run_gabil(
             table,
             labels,
             self._class_names(),
@@ -245,8 +263,7 @@ class GABILClassifier(_RuleEstimator):
             threads=threads_from(self.n_jobs),
             earlier=earlier,
         )
-        self._table: Table = table
-        self._labels: Array = labels
+        self._table, self._labels = table, labels
         self.rules_, self.schema_ = replace(self._outcome.rules, target=target), table.schema
         self.n_runs_ += 1
 

@@ -1,4 +1,4 @@
-"""GABIL on a table: attributes from columns, the fitness, and the rules that a genome stands for."""
+"""GABIL on a table: attributes from columns, the fitness, and the rules of a genome."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ _FIRST_BIN, _IS_NUMBER = range(2)
 class Settings:
     """GABIL's parameters. `GABILClassifier` describes them."""
 
-    population: int = 200
+    population: int = 500
     max_generations: int = 1000
     max_seconds: float | None = None
     max_rules: int = 16
@@ -49,6 +49,9 @@ class Settings:
 
     def method(self) -> GA:
         """The recipe for the engine."""
+        for name in ("adaptive", "sigma_scaling"):
+            if getattr(self, name) not in (True, False):
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         return GA(
             population=check_count("population", self.population, 2),
             selection=ProportionateSelection(SigmaScaling() if self.sigma_scaling else None),

@@ -30,7 +30,6 @@ from speciate.spaces.operators import (
 from speciate.spaces.space import Genes, Space
 
 COUNT, MAY_ADD, MAY_DROP, FIRST_RULE = range(4)
-_FIRST_RULES = 4  # at most, in a random genome
 _FIRST_CONDITIONS = 3  # on average, in a random rule
 
 
@@ -97,7 +96,7 @@ class RuleStrings(Space):
 
     def sample(self, key: int, count: int) -> Genes:
         genes = np.zeros((count, self.width), np.int64)
-        _sample(key, genes, self.starts, min(self.max_rules, _FIRST_RULES), self.adaptive)
+        _sample(key, genes, self.starts, self.max_rules, self.adaptive)
         return genes
 
     def decode(self, genes: Genes) -> list[Hypothesis]:

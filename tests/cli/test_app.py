@@ -1,0 +1,171 @@
+import csv
+import io
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from speciate import RuleClassifier, __version__
+from speciate.cli.app import run
+from speciate.cli.assessment import Trial
+
+COMMAND = [sys.executable, "-m", "speciate"]
+
+
+@pytest.fixture
+def speciate(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [f"{n % 7},{'red' if n % 3 else 'blue'},{'yes' if n % 3 else 'no'}" for n in range(90)]
+    (tmp_path / "t.csv").write_text("\n".join(["size,colour,sold", *rows]))
+
+    def call(*arguments):
+        return run(list(arguments)), *capsys.readouterr()
+
+    return call
+
+
+def test_the_example_is_learned_repeatably_and_fits_80_columns(speciate):
+    status, out, err = speciate("rules", "--example")
+    assert (status, out) == speciate("rules", "--example", "--workers", "1")[:2]
+    assert status == 0
+    assert "Took" in err
+    for words in (
+        "is generated",
+        "missing",
+        "credit history",
+        "OTHERWISE",
+        "refitted on all 1,000",
+    ):
+        assert words in out
+    assert max(map(len, out.splitlines())) <= 80
+    ours, baseline = (float(line.split("%")[0]) for line in out.splitlines()[-3:-1])
+    assert ours > 93 > 75 > baseline
+
+
+def test_a_saved_model_predicts_each_row_in_the_command_and_in_python(speciate):
+    assert speciate("rules", "t.csv", "--save", "m.json")[0] == 0
+    assert speciate("rules", "t.csv", "--save", "m.json", "--ignore", "SIZE")[0] == 0
+    status, out, _ = speciate("predict", "m.json", "t.csv")
+    header, *rows = csv.reader(io.StringIO(out))
+    assert (status, header, len(rows)) == (0, ["size", "colour", "sold", "predicted_sold"], 90)
+    assert all(row[-1] == row[-2] for row in rows)
+    frame = pd.read_csv("t.csv")
+    assert RuleClassifier.load("m.json").score(frame[["colour"]], frame["sold"]) == 1
+
+
+def test_accuracy_is_not_measured_on_training_rows(speciate, monkeypatch):
+    from speciate.rules import search
+
+    sizes, learn = [], search.learn_rules
+
+    def spy(table, *arguments, **keywords):
+        sizes.append(table.n_rows)
+        return learn(table, *arguments, **keywords)
+
+    monkeypatch.setattr(search, "learn_rules", spy)
+    out = speciate("rules", "t.csv")[1]
+    assert sizes == [72] * 5 + [90]
+    assert "(90 of 90 right)" in out
+    assert "66.6%  always the commonest class" in out
+
+
+@pytest.mark.parametrize(("rows", "folds"), [(3, 3), (1000, 5), (5000, 1)])
+def test_folds_are_stratified_and_disjoint(rows, folds):
+    labels = (np.arange(rows) % 10 == 0).astype(int)
+    trial = Trial.stratified(labels, 0)
+    assert len(trial.folds) == folds
+    assert np.sum(trial.folds, axis=0).max() == 1
+    assert all(abs(labels[fold].sum() - labels.sum() / 5) < 1 for fold in trial.folds)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("", "Name a command"),
+        ("rulez", "rulez"),
+        ("rules", "TABLE"),
+        ("rules t.csv --example", "either"),
+        ("rules t.csv --sede 1", "--sede"),
+        ("rules t.csv --seed x", "--seed"),
+        ("rules t.csv --seed -1", "--seed"),
+        ("rules t.csv --max-seconds nan", "--max-seconds"),
+        ("rules t.csv --target price", "no column 'price'"),
+        ("rules t.csv --number size --ignore Size", "both"),
+        ("rules --example --target income", "too many for classes"),
+        ("rules nowhere.csv", "nowhere.csv"),
+        ("rules .", "Cannot read"),
+        ("rules t.csv --save ./t.csv", "overwrite the table"),
+        ("rules --example --save t.csv", "not a model"),
+        ("rules t.csv --save .", "folder"),
+        ("rules t.csv --save nowhere/m.json", "Cannot write"),
+        ("predict", "MODEL.json"),
+        ("predict t.csv t.csv", "not a model"),
+    ],
+)
+def test_an_error_is_one_line_before_any_result(speciate, tmp_path, arguments, cause):
+    before = (tmp_path / "t.csv").read_bytes()
+    status, out, err = speciate(*arguments.split())
+    assert (status != 0, out, len(err.splitlines())) == (True, "", 1)
+    assert cause in err
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_cells_stay_text(speciate, tmp_path):
+    rows = ["[bold]x[/],\x1b[2Jyes", "\x1b]0;y\x07,[red]no"] * 20
+    (tmp_path / "odd.csv").write_text("\n".join(["[/a]\x1b[31m,b", *rows]))
+    status, out, _ = speciate("rules", "odd.csv")
+    assert status == 0
+    assert "[/a]" in out
+    assert "[red]no" in out
+    assert out.replace("\n", "").isprintable()
+
+
+def imported(*arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return done.stdout, {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+
+
+def test_commands_import_only_what_they_need(speciate):
+    for arguments, text in [
+        ("--version", __version__),
+        ("--help", "rules"),
+        ("rules -h", "--save"),
+    ]:
+        out, modules = imported(*arguments.split())
+        assert text in out
+        assert "typer" in modules
+        assert not modules & {"numpy", "numba"}
+    assert not imported("rules", "t.csv", "--save", "m.json")[1] & {"sklearn", "pandas"}
+    assert not imported("predict", "m.json", "t.csv")[1] & {"sklearn", "pandas", "numba"}
+
+
+def test_a_closed_pipe(speciate):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, "rules", "t.csv"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert done.returncode == 1
+    assert done.stderr == b"speciate: Cannot write the results: Broken pipe.\n"
+
+
+def test_ctrl_c_saves_nothing(speciate, tmp_path):
+    with subprocess.Popen(
+        [*COMMAND, "rules", "--example", "--save", "m.json"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        error = process.communicate()[1]
+    assert (process.returncode, error) == (130, b"speciate: Stopped by Ctrl-C.\n")
+    assert not (tmp_path / "m.json").exists()
