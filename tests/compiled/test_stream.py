@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import kstest
 from support import assert_distribution, uniform
 
-from speciate.compiled.stream import Stream
+from speciate.compiled.stream import SLOT_DRAWS, Stream
 
 MASK, STEP = 2**64 - 1, 0x9E3779B97F4A7C15
 
@@ -24,7 +24,7 @@ def test_python_and_compiled_streams_are_splitmix():
         stream = Stream(key, slot)
         return stream.bits(), stream.bits(), stream.bits()
 
-    state = mix(mix(12) + 5 * STEP & MASK)
+    state = mix(12) + 5 * SLOT_DRAWS * STEP
     expected = tuple(mix(state + step * STEP & MASK) for step in (1, 2, 3))
     assert three(12, 5) == numba.njit(three)(12, 5) == expected
 

@@ -28,6 +28,7 @@ from speciate.compiled.bits import high_product
 from speciate.compiled.kernel import Kernel, kernel
 
 _STEP = 0x9E3779B97F4A7C15
+SLOT_DRAWS = 6_376_759_863  # the slots of a key are this far apart in one sequence
 _WORD = ir.IntType(64)
 
 
@@ -56,7 +57,7 @@ def _mix(builder: Any, word: Any) -> Any:
 
 
 def _first_state(builder: Any, key: Any, slot: Any) -> Any:
-    return _mix(builder, builder.add(_mix(builder, key), builder.mul(slot, _WORD(_STEP))))
+    return builder.add(_mix(builder, key), builder.mul(slot, _WORD(_STEP * SLOT_DRAWS % 2**64)))
 
 
 def _first_state_of(_: Any, key: Any, slot: Any) -> Any:

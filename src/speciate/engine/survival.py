@@ -7,7 +7,7 @@ import numpy as np
 
 from speciate.compiled.arrays import BoolArray, FloatArray, IntArray, WordArray
 from speciate.compiled.kernel import kernel
-from speciate.engine.scores import lowest
+from speciate.engine.scores import is_better, lowest
 from speciate.engine.state import Population, Problem
 from speciate.errors import InputError, check_count, settle
 from speciate.spaces.operators import copy_row
@@ -51,6 +51,19 @@ def keep(chosen: IntArray, population: Population, children: Genes, scores: Floa
     _move_in(kept, genes, population.scores, children.view(np.uint64), scores)
 
 
+@kernel
+def _keep_the_best(genes: Genes, scores: FloatArray, children: Genes, theirs: FloatArray) -> None:
+    """Put the best member in the place of the worst child."""
+    best = worst = 0
+    for row in range(1, len(scores)):
+        if is_better(scores[row], scores[best]):
+            best = row
+        if is_better(theirs[worst], theirs[row]):
+            worst = row
+    copy_row(genes[best], children[worst])
+    copy_row(scores[best], theirs[worst])
+
+
 @dataclass(frozen=True)
 class Generational(Survival):
     """The children replace the members, but the `elitism` best members displace the worst children.
@@ -77,16 +90,14 @@ class Generational(Survival):
         self, problem: Problem, population: Population, children: Genes, scores: FloatArray
     ) -> None:
         size = len(population.genes)
-        if len(children) != size or self.elitism > 1:
+        if len(children) != size or self.elitism > 1 or len(problem.signs) > 1:
             elites = lowest(problem.standing(population.scores), self.elitism)
             best = lowest(problem.standing(scores), size - self.elitism)
             keep(np.concatenate([best, len(children) + elites]), population, children, scores)
             return
         # In the usual case the brood itself becomes the population, so nothing else is copied.
         if self.elitism:
-            elite = problem.standing(population.scores).argmin()
-            worst = problem.standing(scores).argmax()
-            children[worst], scores[worst] = population.genes[elite], population.scores[elite]
+            _keep_the_best(population.genes, population.scores, children, scores)
         population.genes, population.scores = children, scores
 
 
