@@ -1,8 +1,9 @@
 """The entry point: the list of commands, and one plain sentence for every failure."""
 
+import os
 import signal
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -11,6 +12,8 @@ from speciate.cli.predict import predict
 from speciate.cli.rules import rules
 from speciate.cli.terminal import complain, say
 from speciate.errors import InputError
+
+_STOPPED = "Stopped by Ctrl-C."
 
 app = typer.Typer(
     add_completion=False,
@@ -27,6 +30,14 @@ class _Stopped(BaseException):
 
 def _stop(*_: object) -> NoReturn:
     raise _Stopped
+
+
+def _stop_anyway(unraisable: Any) -> None:
+    """Python drops what is raised in a finaliser or a compiler's callback, Ctrl-C included."""
+    if isinstance(unraisable.exc_value, _Stopped):
+        complain(_STOPPED)
+        os._exit(130)
+    sys.__unraisablehook__(unraisable)
 
 
 @app.callback(invoke_without_command=True)
@@ -49,6 +60,7 @@ def run(arguments: list[str] | None = None) -> int:
         return int(command.main(arguments, "speciate", standalone_mode=False) or 0)
     except typer.TyperException as error:
         message, status = error.format_message(), error.exit_code
+        message += "" if message.endswith((".", "?")) else "."
     except InputError as error:
         message, status = str(error), 1
     except OSError as error:
@@ -56,7 +68,7 @@ def run(arguments: list[str] | None = None) -> int:
     except MemoryError:
         message, status = "There is not enough memory for this job.", 1
     except _Stopped:
-        message, status = "Stopped by Ctrl-C.", 130
+        message, status = _STOPPED, 130
     complain(message)
     return status
 
@@ -65,6 +77,7 @@ def main() -> NoReturn:
     """The `speciate` command."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _stop)
+        sys.unraisablehook = _stop_anyway
     status = run()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # too late to stop anything but the tidying up
     sys.exit(status)
