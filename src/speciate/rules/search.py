@@ -1,0 +1,149 @@
+"""Learning a rule list from a table."""
+
+import math
+from collections.abc import Sequence
+from time import perf_counter
+
+import numpy as np
+
+from speciate.compiled.arrays import Array, FloatArray, IntArray
+from speciate.compiled.threads import Scratch, available_cores
+from speciate.engine.fitness import KernelFitness
+from speciate.engine.ga import GA
+from speciate.engine.optimize import minimize
+from speciate.engine.result import Result
+from speciate.engine.selection import TournamentSelection
+from speciate.engine.survival import PlusSurvival
+from speciate.errors import InputError, check_count, check_number
+from speciate.rules.bitsets import index_rows
+from speciate.rules.features import discretise
+from speciate.rules.genome import MAX_LENGTH, Problem, describe_costs, description_length
+from speciate.rules.model import Rule, RuleList
+from speciate.rules.space import RuleLists
+from speciate.tables.table import Table
+
+MAX_RULES = 1000
+MAX_CLASSES = 1000
+SEARCH_ROWS = 200_000  # more rows seldom change a list that is short enough to read
+
+_RANGES = 48
+# Each child is improved by local search, so a few are enough, and survival is pressure enough.
+_METHOD = GA(
+    population=12,
+    selection=TournamentSelection(1),
+    crossover_rate=0.8,
+    survival=PlusSurvival(distinct=True),
+)
+# A run ends when this many generations together gain less than this share of the fitness.
+_PATIENCE, _LEAST_GAIN = 10, 0.002
+
+
+def learn_rules(
+    table: Table,
+    labels: Array,
+    classes: Sequence[str],
+    *,
+    seed: int | None,
+    weights: Array | None = None,
+    max_rules: int | None = None,
+    max_conditions: int | None = None,
+    max_seconds: float | None = None,
+    threads: int | None = None,
+) -> RuleList:
+    """Evolve a short list of rules that predicts `labels`, which are positions in `classes`.
+
+    Only the ratios of the `weights` matter. `max_rules` does not count the default rule. The search
+    ends when it stops gaining, so unless `max_seconds` cuts it short, a seed gives the same rules
+    on any number of `threads`. Past `SEARCH_ROWS` rows, it reads an even sample of the large
+    classes; the counts shown with the rules always cover every row.
+    """
+    deadline = math.inf
+    if max_seconds is not None:
+        deadline = perf_counter() + check_number("max_seconds", max_seconds, 0)
+    max_rules = MAX_RULES if max_rules is None else check_count("max_rules", max_rules, 0)
+    if max_conditions is None:
+        max_conditions = MAX_RULES * MAX_LENGTH
+    max_conditions = check_count("max_conditions", max_conditions, 0)
+    threads = available_cores() if threads is None else check_count("threads", threads, 1, 1024)
+    labels = _checked_labels(labels, table.n_rows, len(classes))
+    weights = None if weights is None else _checked_weights(weights, table.n_rows)
+
+    rows, row_weights = _search_rows(labels, weights)
+    sample = table if len(rows) == table.n_rows else table.take(rows)
+    present, sample_labels = np.unique(labels[rows], return_inverse=True)
+    features = discretise(sample, _RANGES)
+    max_rules = min(max_rules, max_conditions, MAX_RULES, len(present) + 10 + len(rows) // 8)
+    rules: Sequence[Rule] = [Rule((), int(np.bincount(sample_labels, row_weights).argmax()))]
+    if features and max_rules and len(present) > 1:
+        index, bins = index_rows(sample, features, sample_labels, len(present), row_weights)
+        costs, rule_bits = describe_costs(features, len(present), len(rows))
+        problem = Problem(index, bins, costs, rule_bits, float(len(rows)), max_conditions)
+        rules = _evolve(RuleLists(features, problem, max_rules, threads, deadline), seed)
+    rules = tuple(Rule(rule.conditions, int(present[rule.label])) for rule in rules)
+    return RuleList(table.schema, tuple(classes), rules).measured(table, labels, weights)
+
+
+def _evolve(space: RuleLists, seed: int | None) -> tuple[Rule, ...]:
+    bests: list[float] = []
+
+    def is_done(result: Result) -> bool:
+        bests.append(result.fitness)
+        stalled = len(bests) > _PATIENCE and bests[-1] >= bests[-1 - _PATIENCE] * (1 - _LEAST_GAIN)
+        return stalled or perf_counter() > space.deadline
+
+    sets = Scratch((3, len(space.problem.rows.word_weight)), np.uint64)
+    result = minimize(
+        KernelFitness(description_length, space.problem, sets),
+        space,
+        method=_METHOD,
+        seed=seed,
+        workers=space.threads,
+        callback=is_done,
+        progress=False,
+    )
+    if result.reason == "interrupted":
+        raise KeyboardInterrupt
+    rules: tuple[Rule, ...] = result.best
+    return rules
+
+
+def _checked_labels(labels: Array, n_rows: int, n_classes: int) -> IntArray:
+    labels = np.asarray(labels)
+    if not n_rows:
+        raise InputError("Rules cannot be learned from a table with no rows.")
+    if n_classes > MAX_CLASSES:
+        raise InputError(
+            f"Rules can tell at most {MAX_CLASSES:,} classes apart, not {n_classes:,}."
+        )
+    if labels.shape != (n_rows,) or labels.dtype.kind not in "iu":
+        raise InputError(f"There must be one whole-number label for each of the {n_rows:,} rows.")
+    if labels.min() < 0 or labels.max() >= n_classes:
+        raise InputError(f"Each label must be the position of one of the {n_classes:,} classes.")
+    return labels.astype(np.int64)
+
+
+def _checked_weights(weights: Array, n_rows: int) -> FloatArray:
+    weights = np.asarray(weights)
+    if weights.shape != (n_rows,) or weights.dtype.kind not in "biuf":
+        raise InputError(f"There must be one number as weight for each of the {n_rows:,} rows.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise InputError("Weights must be finite, not negative, and not all zero.")
+    return np.asarray(weights / weights.max(), np.float64)
+
+
+def _search_rows(labels: IntArray, weights: FloatArray | None) -> tuple[IntArray, FloatArray]:
+    """The rows to search on, and their weights, whose mean is 1. Each class keeps its share."""
+    weights = np.ones(len(labels)) if weights is None else weights
+    rows = np.flatnonzero(weights)
+    if len(rows) > SEARCH_ROWS:
+        totals, sizes = np.bincount(labels, weights), np.bincount(labels[rows])
+        rising = np.sort(sizes)
+        quota = ((SEARCH_ROWS - rising.cumsum() + rising) / np.arange(len(sizes), 0, -1)).max()
+        # Steps of the golden ratio spread evenly, whatever period the order of the rows has.
+        spread = np.arange(len(rows)) * (5**0.5 - 1) / 2 % 1
+        by_class = rows[np.argsort(labels[rows], kind="stable")]
+        rows = np.sort(by_class[spread * sizes[labels[by_class]] < quota])
+        sampled = np.bincount(labels[rows], weights[rows])
+        kept = weights[rows] / sampled[labels[rows]] * totals[labels[rows]]
+        return rows, kept / kept.mean()
+    return rows, weights[rows] / weights[rows].mean()

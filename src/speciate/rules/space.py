@@ -1,0 +1,94 @@
+"""The space of rule lists over one table's features."""
+
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from speciate.compiled.arrays import Array, IntArray
+from speciate.compiled.stream import derive_key
+from speciate.errors import InputError
+from speciate.rules.conditions import CategorySet, Condition
+from speciate.rules.features import CategoryFeature, Feature
+from speciate.rules.genome import FIRST_CONDITION, LABEL, LENGTH, SLOT, Problem
+from speciate.rules.model import Rule
+from speciate.rules.operators import ReworkMutation, SpliceCrossover, bind_sweep
+from speciate.spaces.operators import Crossover, Mutation
+from speciate.spaces.space import Genes, Space
+
+_FIRST_EAGERNESS = (5.0, 10.0)
+_FIRST_PASSES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class RuleLists(Space):
+    """Lists of at most `max_rules` rules. A decoded genome is its rules, with the default last.
+
+    Sampling reads the table, on `threads` threads, and hurries once `perf_counter()` passes
+    `deadline`.
+    """
+
+    features: tuple[Feature, ...]
+    problem: Problem
+    max_rules: int
+    threads: int = 1
+    deadline: float = math.inf
+
+    @property
+    def dtype(self) -> type[np.generic]:
+        return np.int64
+
+    @property
+    def width(self) -> int:
+        return SLOT * (self.max_rules + 1)
+
+    def sample(self, key: int, count: int) -> Genes:
+        """Lists grown too eagerly and then tidied, since some rules pay only once all are there."""
+        genes = np.zeros((count, self.width), np.int64)
+        sizes = np.diff(self.problem.rows.first_word)
+        largest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        genes[:, LABEL] = np.resize(largest_first, count)
+        grow = bind_sweep(self.problem, self.width, self.threads, _FIRST_EAGERNESS, 2.0)
+        for number in range(_FIRST_PASSES):
+            grow(count, derive_key(key, number), genes)
+            if perf_counter() > self.deadline:
+                break
+        bind_sweep(self.problem, self.width, self.threads, (1.0, 1.0), 0.0)(count, key, genes)
+        return genes
+
+    def decode(self, genes: Genes) -> list[tuple[Rule, ...]]:
+        return [self._rules(genome) for genome in genes]
+
+    def encode(self, genomes: Sequence[Any] | Array) -> Genes:
+        raise InputError("A search for rules cannot start from given rules.")
+
+    def default_crossover(self) -> Crossover:
+        return SpliceCrossover(self.problem.max_conditions)
+
+    def default_mutation(self) -> Mutation:
+        return ReworkMutation(self.problem)
+
+    def _rules(self, genome: IntArray) -> tuple[Rule, ...]:
+        head, *slots = genome.reshape(-1, SLOT)[: genome[LENGTH] + 1].tolist()
+        condition, rules = functools.cache(_condition), []
+        for slot in slots:
+            cells = slot[FIRST_CONDITION : FIRST_CONDITION + 2 * slot[LENGTH]]
+            by_column = defaultdict(list)
+            for feature, mask in sorted(zip(cells[::2], cells[1::2], strict=True)):
+                by_column[self.features[feature].column].append((self.features[feature], mask))
+            rules.append(Rule(tuple(condition(*t) for t in by_column.values()), slot[LABEL]))
+        return (*rules, Rule((), head[LABEL]))
+
+
+def _condition(*tests: tuple[Feature, int]) -> Condition:
+    """One condition for masks on the features of one column. Only categories have several."""
+    feature, mask = tests[0]
+    if len(tests) == 1:
+        return feature.condition(mask)
+    allowed = [f.allowed(mask) for f, mask in tests if isinstance(f, CategoryFeature)]
+    return CategorySet.matching(feature.column, np.logical_and.reduce(allowed))
