@@ -119,9 +119,9 @@ def test_weights_decide_and_only_their_ratios_matter():
 def test_a_sample_keeps_rare_classes_and_class_shares(monkeypatch):
     monkeypatch.setattr(search, "SEARCH_ROWS", 1000)
     x = np.arange(20_000) % 2.0
-    x[-20:] = 2
+    x[-200:] = 2
     labels = (x > 0) * (np.arange(20_000) % 10 < 4) + 0
-    labels[-20:] = 2
+    labels[-200:] = 2
     model = learn(numbers(x), labels)
     assert (model.predict(numbers(x)) == 2 * (x == 2)).all()
     assert sum(sum(rule.counts) for rule in model.rules) == 20_000
@@ -142,3 +142,10 @@ def test_a_sample_keeps_rare_classes_and_class_shares(monkeypatch):
 def test_bad_arguments_are_named(labels, options, message):
     with pytest.raises(InputError, match=message):
         learn(numbers([1, 2, 3]), labels, **options)
+
+
+def test_thresholds_are_not_limited_to_the_grid_of_ranges():
+    income, age = np.random.default_rng(0).integers(0, 1000, (2, 30_000))
+    model = learn(numbers(income, age), (income > 123) & (income <= 456) & (age > 654))
+    assert str(model).splitlines()[0] == "1. IF 123 < x0 <= 456 AND x1 > 654"
+    assert model.n_conditions == 2

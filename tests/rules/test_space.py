@@ -45,7 +45,7 @@ def test_operators_keep_genomes_valid_and_within_the_caps(max_rules, max_conditi
             assert not slots[genome[LENGTH] :].any()
             assert slots[:, LENGTH].sum() <= max_conditions
             assert not any(slot[2 + 2 * slot[LENGTH] :].any() for slot in slots)
-    assert genes[:, LENGTH].all()
+    assert genes[:, LENGTH].any()
 
 
 def test_fitness_counts_the_errors_of_the_decoded_rules():

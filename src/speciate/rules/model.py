@@ -53,7 +53,8 @@ class RuleList:
         totals = counts.astype(np.float64)
         if weights is not None:
             weights = weights / weights.max()  # so that their sum cannot overflow
-            totals.flat = np.bincount(cells, weights / weights[weights > 0].mean(), counts.size)
+            weights /= weights[weights > 0].mean()
+            totals[:] = np.bincount(cells, weights, counts.size).reshape(shape)
         rules = (
             replace(rule, counts=tuple(rows), weights=tuple(total))
             for rule, rows, total in zip(self.rules, counts.tolist(), totals.tolist(), strict=True)
@@ -101,7 +102,8 @@ class RuleList:
         One imagined row, spread over the classes, keeps shares off 0 and 1. The predicted class
         always has the largest share.
         """
-        shares = np.array([rule.weights for rule in self.rules]) + 1 / len(self.classes)
+        shares = np.array([rule.weights for rule in self.rules], np.float64)
+        shares += 1 / len(self.classes)
         for row, rule in zip(shares, self.rules, strict=True):
             if row.argmax() != rule.label:
                 row[rule.label] = row.max() * (1 + 1e-6)
@@ -109,7 +111,8 @@ class RuleList:
         return shares[self.deciding_rules(table)]
 
     def __str__(self) -> str:
-        lines, width = [], len(str(len(self.rules)))
+        lines: list[str] = []
+        width = len(str(len(self.rules)))
         for number, rule in enumerate(self.rules, 1):
             verdict = f"{quote(self.target)} = {quote(self.classes[rule.label])}"
             if rows := sum(rule.counts):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
@@ -20,13 +21,16 @@ from speciate.rules.features import discretise
 from speciate.rules.genome import MAX_LENGTH, Problem, describe_costs, description_length
 from speciate.rules.model import Rule, RuleList
 from speciate.rules.space import RuleLists
+from speciate.rules.thresholds import add_cuts, sharpen
 from speciate.tables.table import Table
 
 MAX_RULES = 1000
 MAX_CLASSES = 1000
 SEARCH_ROWS = 200_000  # more rows seldom change a list that is short enough to read
 
-_RANGES = 48
+_RANGES = 48  # leaves room in a mask for cuts that turn out to matter
+# If the grid of ranges caused this share of the errors, the search is repeated on a better grid.
+_COARSE_SHARE, _MOST_SEARCHES = 0.1, 3
 # Each child is improved by local search, so a few are enough, and survival is pressure enough.
 _METHOD = GA(
     population=12,
@@ -71,16 +75,25 @@ def learn_rules(
     rows, row_weights = _search_rows(labels, weights)
     sample = table if len(rows) == table.n_rows else table.take(rows)
     present, sample_labels = np.unique(labels[rows], return_inverse=True)
-    features = discretise(sample, _RANGES)
     max_rules = min(max_rules, max_conditions, MAX_RULES, len(present) + 10 + len(rows) // 8)
-    rules: Sequence[Rule] = [Rule((), int(np.bincount(sample_labels, row_weights).argmax()))]
-    if features and max_rules and len(present) > 1:
-        index, bins = index_rows(sample, features, sample_labels, len(present), row_weights)
-        costs, rule_bits = describe_costs(features, len(present), len(rows))
-        problem = Problem(index, bins, costs, rule_bits, float(len(rows)), max_conditions)
-        rules = _evolve(RuleLists(features, problem, max_rules, threads, deadline), seed)
-    rules = tuple(Rule(rule.conditions, int(present[rule.label])) for rule in rules)
-    return RuleList(table.schema, tuple(classes), rules).measured(table, labels, weights)
+    features = discretise(sample, _RANGES)
+    commonest = int(np.bincount(sample_labels, row_weights).argmax())
+    model = RuleList(table.schema, tuple(classes), (Rule((), commonest),))
+    for _ in range(_MOST_SEARCHES if features and max_rules and len(present) > 1 else 0):
+        index = index_rows(sample, features, sample_labels, len(present), row_weights)
+        costs = describe_costs(features, len(present), len(rows))
+        problem = Problem(*index, *costs, float(len(rows)), max_conditions)
+        space = RuleLists(features, problem, max_rules, threads, deadline)
+        coarse = replace(model, rules=_evolve(space, seed))
+        model = sharpen(coarse, features, sample, sample_labels, row_weights)
+        before, after = (
+            row_weights[m.predict(sample) != sample_labels].sum() for m in (coarse, model)
+        )
+        if after >= (1 - _COARSE_SHARE) * before or perf_counter() > deadline:
+            break
+        features = add_cuts(features, model, sample)
+    rules = tuple(Rule(rule.conditions, int(present[rule.label])) for rule in model.rules)
+    return replace(model, rules=rules).measured(table, labels, weights)
 
 
 def _evolve(space: RuleLists, seed: int | None) -> tuple[Rule, ...]:

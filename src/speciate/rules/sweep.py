@@ -63,7 +63,12 @@ def _mark_right(
 
 @kernel
 def _start_rule(
-    stream: Stream, problem: Problem, undecided: WordArray, right: WordArray, rule: IntArray
+    stream: Stream,
+    problem: Problem,
+    undecided: WordArray,
+    right: WordArray,
+    rule: IntArray,
+    room: int,
 ) -> int:
     """Begin a rule for a random row that is undecided and not right. Returns its place, or -1."""
     index, count = problem.rows, 0
@@ -82,13 +87,16 @@ def _start_rule(
     while index.first_word[rule[LABEL] + 1] <= word:
         rule[LABEL] += 1
     # Greed alone never finds conditions that help only together, as in an exclusive or.
-    if stream.chance(_BLIND_CHANCE):
-        feature = stream.below(len(problem.costs))
+    while rule[LENGTH] < min(room, 2) and stream.chance(_BLIND_CHANCE):
+        feature, cell = stream.below(len(problem.costs)), FIRST_CONDITION + 2 * rule[LENGTH]
+        if rule[LENGTH] and feature == rule[FIRST_CONDITION]:
+            break
         mask = 1 << problem.bins[example, feature]
         if problem.costs[feature, BOUND_BITS] and mask > 1:
             n_bins = index.first_bin[feature + 1] - index.first_bin[feature]
             mask = (1 << n_bins) - mask if stream.chance(0.5) else 2 * mask - 2
-        rule[LENGTH], rule[FIRST_CONDITION], rule[FIRST_CONDITION + 1] = 1, feature, mask
+        rule[cell], rule[cell + 1] = feature, mask
+        rule[LENGTH] += 1
     return example
 
 
@@ -122,7 +130,8 @@ def sweep(
         is_new, rule, example = stream.chance(inserts / (1 + inserts)), trial, -1
         if is_new:
             if room > 0 and SLOT * (kept + count - position + 1) < len(genome):
-                example = _start_rule(stream, problem, undecided, sets[SPARE_SETS + position], rule)
+                right = sets[SPARE_SETS + position]
+                example = _start_rule(stream, problem, undecided, right, rule, room)
             if example < 0:
                 continue
         elif position < count:
