@@ -9,6 +9,7 @@ import numba
 from numba.core.registry import CPUDispatcher
 
 from speciate.compiled.cache import KernelCache
+from speciate.compiled.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,7 +42,7 @@ class Kernel:
     @functools.cached_property
     def entry(self) -> Callable[..., Any]:
         """The callable for Python, without this object's overhead."""
-        dispatcher = numba.njit(nogil=True, **self.options)(self.function)
+        dispatcher = numba.njit(nogil=True, pipeline_class=Pipeline, **self.options)(self.function)
         if self.is_ours:
             dispatcher._cache = KernelCache(self.function, self.modules)
         return cast(Callable[..., Any], dispatcher)
@@ -49,7 +50,7 @@ class Kernel:
     @functools.cached_property
     def _callee(self) -> _Callee:
         options = {**self.options, "nopython": True, "no_cpython_wrapper": True}
-        return _Callee(self.function, targetoptions=options)
+        return _Callee(self.function, targetoptions=options, pipeline_class=Pipeline)
 
     @property
     def _numba_type_(self) -> Any:
@@ -78,7 +79,8 @@ def kernel(
 
     A kernel cannot make or return arrays unless `allocates` is set: without reference counts,
     taking a row of an array is free and threads do not contend. `inline` forces inlining into
-    callers. `reorder` lets float sums be regrouped, so that they vectorise.
+    callers. `reorder` lets float sums be regrouped, so that they vectorise, and has the loops
+    unrolled when it is set on the kernel that Python calls, or on a part given to `specialise`.
     """
     # Every flag is explicit because Numba lets a callee inherit the others from its first caller.
     options = {
@@ -109,12 +111,14 @@ def specialise(template: Callable[..., Function], *parts: Any) -> Function:
     The parts are called directly, so they can be inlined, and the result is cached on disk when
     they are all ours.
     """
-    function, names, modules, allocates = template(*parts), [], {template.__module__}, False
+    function, names, modules = template(*parts), [], {template.__module__}
+    allocates = reorder = False
     for part in parts:
         if isinstance(part, Kernel):
             names.append(f"{part.function.__module__}.{part.function.__qualname__}")
             modules |= part.modules
             allocates |= part.options["_nrt"]
+            reorder |= bool(part.options["fastmath"])
         elif isinstance(part, CPUDispatcher):
             modules.add("")
             allocates = True
@@ -122,7 +126,7 @@ def specialise(template: Callable[..., Function], *parts: Any) -> Function:
             names.append(str(part))
     # The name becomes the symbol in the machine code, so it must tell the variants apart.
     function.__qualname__ = f"{function.__name__}[{','.join(names)}]"
-    options = cast(Kernel, kernel(allocates=allocates)(function)).options
+    options = cast(Kernel, kernel(allocates=allocates, reorder=reorder)(function)).options
     if "" in modules:
         options["error_model"] = "python"  # a user's function would inherit ours
     return cast(Function, Kernel(function, options, frozenset(modules)))
