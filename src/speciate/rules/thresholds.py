@@ -35,7 +35,7 @@ def sharpen(
 
 def add_cuts(features: Sequence[Feature], model: RuleList, table: Table) -> tuple[Feature, ...]:
     """The features with a cut at each of the model's bounds, as far as their masks have room."""
-    bounds = defaultdict(list)
+    bounds: dict[int, list[float]] = defaultdict(list)
     for condition in (condition for rule in model.rules for condition in rule.conditions):
         if isinstance(condition, Interval) and condition.low < condition.high:
             bounds[condition.column] += filter(math.isfinite, (condition.low, condition.high))
