@@ -42,7 +42,8 @@ class Kernel:
     @functools.cached_property
     def entry(self) -> Callable[..., Any]:
         """The callable for Python, without this object's overhead."""
-        dispatcher = numba.njit(nogil=True, pipeline_class=Pipeline, **self.options)(self.function)
+        options = {**self.options, "nogil": True, "forceinline": False}
+        dispatcher = numba.njit(pipeline_class=Pipeline, **options)(self.function)
         if self.is_ours:
             dispatcher._cache = KernelCache(self.function, self.modules)
         return cast(Callable[..., Any], dispatcher)

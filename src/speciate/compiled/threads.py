@@ -36,9 +36,9 @@ def available_cores() -> int:
 
 
 @functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool per process, because a forked child inherits the pool but not its threads."""
-    return ThreadPoolExecutor(1024, "speciate")  # threads start only when needed
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """Keyed by process too, because a forked child inherits a pool but not its threads."""
+    return ThreadPoolExecutor(threads - 1, "speciate")
 
 
 def _fill(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -108,7 +108,8 @@ class _Spread:
                     errors[index] = error
                 self._item_seconds = (perf_counter() - began) / (edges[index + 1] - edges[index])
 
-        helpers = [_pool(os.getpid()).submit(work, thread) for thread in range(1, threads)]
+        pool = _pool(os.getpid(), self._threads)
+        helpers = [pool.submit(work, thread) for thread in range(1, threads)]
         work(0)
         for helper in helpers:
             if not helper.cancel():
