@@ -43,6 +43,9 @@ class _CalleeLibrary(_EntryLibrary):
         pass
 
     def _finalize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == llvm.Linkage.external:
+                function.linkage = llvm.Linkage.linkonce_odr  # Numba would copy the module for this
         self._finalized = True
 
     def get_pointer_to_function(self, name: str) -> int:

@@ -26,6 +26,7 @@ from numba.extending import (
 
 from speciate.compiled.bits import high_product
 from speciate.compiled.kernel import Kernel, kernel
+from speciate.compiled.pipeline import Pipeline
 
 _STEP = 0x9E3779B97F4A7C15
 SLOT_DRAWS = 6_376_759_863  # the slots of a key are this far apart in one sequence
@@ -156,7 +157,8 @@ def _unbox(_: Any, stream: Any, unboxer: Any) -> Any:
 
 def _register(name: str, method: Kernel) -> None:
     choose = functools.wraps(method.function)(lambda *_: method.function)
-    overload_method(_StreamType, name, jit_options=dict(method.options))(choose)
+    options = {**method.options, "pipeline_class": Pipeline}
+    overload_method(_StreamType, name, jit_options=options)(choose)
 
 
 for _name, _method in vars(Stream).items():
