@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 
-from speciate.compiled.arrays import FloatArray
+import numpy as np
+
+from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.engine.state import Population, Problem
 from speciate.spaces.space import Genes
 
@@ -16,7 +18,14 @@ class Strategy(ABC):
 
     @abstractmethod
     def absorb(self, population: Population, children: Genes, scores: FloatArray) -> None:
-        """Survive: update the population from the scored children, which it may keep."""
+        """Survive: update the population from the scored children, which it may keep.
+
+        Repair or learning may have changed the children since they were proposed.
+        """
+
+    def survivors(self, population: Population) -> IntArray:
+        """The members whose scores matter next generation. A noisy run re-scores them."""
+        return np.arange(len(population.scores))
 
 
 class Method(ABC):

@@ -8,8 +8,8 @@ import numpy as np
 
 from speciate.compiled.arrays import Array
 from speciate.compiled.threads import available_cores
+from speciate.engine.defaults import default_method
 from speciate.engine.fitness import Fitness, as_fitness
-from speciate.engine.ga import GA
 from speciate.engine.loop import Run
 from speciate.engine.method import Method
 from speciate.engine.progress import ProgressBar
@@ -78,8 +78,6 @@ def _optimize(
     fitness = as_fitness(function, options.get("vectorized", False))
     check_kind("space", space, Space, "Bits(100)")
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    method = given.get("method", GA())
-    check_kind("method", method, Method, "GA()")
     seed = check_count("seed", given.get("seed", int.from_bytes(os.urandom(4))), 0, 2**128)
     if "callback" in given:
         check_function("callback", given["callback"])
@@ -89,6 +87,8 @@ def _optimize(
         threads=check_count("workers", given.get("workers", available_cores()), 1, 1024),
         initial=space.encode(given["initial"]) if "initial" in given else None,
     )
+    method = given.get("method") or default_method(problem)
+    check_kind("method", method, Method, "GA()")
     limits = Limits(**{name: given.get(name) for name in Limits.__annotations__})
     stopping = Stopping(limits, problem)
     search = Search(problem, method, new_state(problem, seed))

@@ -25,6 +25,8 @@ class Problem:
     """For each objective, 1 to minimise and -1 to maximise."""
     threads: int = 1
     initial: Genes | None = None
+    noisy: bool = False
+    """Whether scoring a genome twice can give two answers."""
 
     def standing(self, scores: FloatArray) -> FloatArray:
         """One cost per row of scores, for selection and survival."""
