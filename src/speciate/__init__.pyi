@@ -28,5 +28,7 @@ from .spaces.custom import CustomMutation as CustomMutation
 from .spaces.exchange import SinglePointCrossover as SinglePointCrossover
 from .spaces.exchange import TwoPointCrossover as TwoPointCrossover
 from .spaces.exchange import UniformCrossover as UniformCrossover
+from .spaces.integers import Integers as Integers
+from .spaces.reals import Reals as Reals
 
 __version__: str

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray
+from speciate.compiled.kernel import kernel
 from speciate.compiled.threads import Scratch
 from speciate.errors import InputError
 
@@ -30,6 +31,14 @@ class Expression(NamedTuple):
     express: Callable[..., int]
     buffer: Scratch
     settings: tuple[Any, ...] = ()
+
+
+@kernel(inline=True)
+def copy_genes(genome: Array, buffer: Array) -> int:
+    """The `express` of a space whose genomes are stored as users see them."""
+    for gene in range(len(genome)):
+        buffer[gene] = genome[gene]
+    return len(genome)
 
 
 class Space(ABC):
