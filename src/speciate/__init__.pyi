@@ -3,6 +3,9 @@ from .engine.classics import MitchellGA as MitchellGA
 from .engine.classics import SimpleGA as SimpleGA
 from .engine.fitness import FitnessError as FitnessError
 from .engine.ga import GA as GA
+from .engine.niching import DeterministicCrowding as DeterministicCrowding
+from .engine.niching import FitnessSharing as FitnessSharing
+from .engine.nsga2 import NSGA2 as NSGA2
 from .engine.optimize import maximize as maximize
 from .engine.optimize import minimize as minimize
 from .engine.result import Result as Result

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.engine.method import Method, Strategy
+from speciate.engine.niching import FitnessSharing
 from speciate.engine.scores import lowest
 from speciate.engine.selection import Selection, TournamentSelection
 from speciate.engine.state import CROSS, MUTATE, SELECT, Population, Problem
 from speciate.engine.survival import Generational, Survival
-from speciate.errors import check_count, check_kind, check_probability, settle
+from speciate.errors import InputError, check_count, check_kind, check_probability, settle
 from speciate.spaces.operators import Crossover, Mutation
 from speciate.spaces.space import Genes
 
@@ -20,6 +21,7 @@ class GA(Method):
     Each generation, pairs of parents chosen by `selection` are crossed with probability
     `crossover_rate` and otherwise copied. The `offspring` children are mutated and scored, and
     `survival` forms the next `population`. Operators left as None are the space's defaults.
+    `sharing=FitnessSharing()` or `survival=DeterministicCrowding()` keeps several peaks alive.
     """
 
     population: int = 100
@@ -29,6 +31,7 @@ class GA(Method):
     crossover_rate: float = 0.9
     mutation: Mutation | None = None
     survival: Survival = Generational()
+    sharing: FitnessSharing | None = None
 
     def __post_init__(self) -> None:
         settle(self, population=check_count("population", self.population))
@@ -42,6 +45,13 @@ class GA(Method):
         if self.mutation is not None:
             check_kind("mutation", self.mutation, Mutation, "CustomMutation(function)")
         self.survival.brood_size(self.population, self.offspring)
+        survival = type(self.survival).__name__
+        if self.survival.mating() and self.selection != GA.selection:
+            raise InputError(f"{survival} pairs the parents itself, so leave selection out.")
+        if self.sharing is not None:
+            check_kind("sharing", self.sharing, FitnessSharing, "FitnessSharing(radius=0.1)")
+            if not isinstance(self.survival, Generational):
+                raise InputError(f"Sharing needs Generational survival; {survival} would undo it.")
 
     def bind(self, problem: Problem) -> Strategy:
         return Breeder(self, problem)
@@ -55,7 +65,7 @@ class Breeder(Strategy):
         self.recipe, self.problem = recipe, problem
         self.offspring = recipe.survival.brood_size(recipe.population, recipe.offspring)
         problem.check_size(self.offspring)
-        self.select = recipe.selection.bind(threads)
+        self.select = recipe.survival.mating() or recipe.selection.bind(threads)
         self.cross = (recipe.crossover or space.default_crossover()).bind(space, threads)
         self.mutate = (recipe.mutation or space.default_mutation()).bind(space, threads)
 
@@ -63,9 +73,10 @@ class Breeder(Strategy):
         key, scores, count = population.key, population.scores, self.offspring
         if not len(scores):
             return self.problem.first_genes(key, self.recipe.population)
-        parents = self.select(
-            count + count % 2, key + SELECT, self.problem.standing(scores), scores
-        )
+        costs = self.problem.standing(scores)
+        if self.recipe.sharing is not None:
+            costs = self.recipe.sharing.share(self.problem.space, population, costs)
+        parents = self.select(count + count % 2, key + SELECT, costs, scores)
         children = self.recombine(key + CROSS, population.genes, parents)
         self.mutate(count, key + MUTATE, children)
         return children[:count]
@@ -84,3 +95,6 @@ class Breeder(Strategy):
             best = lowest(self.problem.standing(scores), self.recipe.population)
             children, scores = children[best], scores[best]
         population.genes, population.scores = children, scores
+
+    def survivors(self, population: Population) -> IntArray:
+        return self.recipe.survival.survivors(self.problem, population)

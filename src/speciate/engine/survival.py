@@ -7,7 +7,9 @@ import numpy as np
 
 from speciate.compiled.arrays import BoolArray, FloatArray, IntArray, WordArray
 from speciate.compiled.kernel import kernel
-from speciate.engine.scores import is_better, lowest
+from speciate.engine.pareto import rank_for_places, sorted_rows
+from speciate.engine.scores import COST, is_better, lowest
+from speciate.engine.selection import Select
 from speciate.engine.state import Population, Problem
 from speciate.errors import InputError, check_count, settle
 from speciate.spaces.operators import copy_row
@@ -20,6 +22,14 @@ class Survival(ABC):
     def brood_size(self, population: int, offspring: int | None) -> int:
         """How many children a generation has, given the user's wish. Refuses what cannot work."""
         return offspring or population
+
+    def mating(self) -> Select | None:
+        """How parents are chosen, if this survival decides that too."""
+        return None
+
+    def survivors(self, problem: Problem, population: Population) -> IntArray:
+        """The members that may outlive the next generation."""
+        return np.arange(len(population.scores))
 
     @abstractmethod
     def survive(
@@ -86,12 +96,15 @@ class Generational(Survival):
             )
         return offspring or population
 
+    def survivors(self, problem: Problem, population: Population) -> IntArray:
+        return lowest(problem.standing(population.scores), self.elitism)
+
     def survive(
         self, problem: Problem, population: Population, children: Genes, scores: FloatArray
     ) -> None:
         size = len(population.genes)
         if len(children) != size or self.elitism > 1 or len(problem.signs) > 1:
-            elites = lowest(problem.standing(population.scores), self.elitism)
+            elites = self.survivors(problem, population)
             best = lowest(problem.standing(scores), size - self.elitism)
             keep(np.concatenate([best, len(children) + elites]), population, children, scores)
             return
@@ -131,8 +144,8 @@ def hash_row(row: WordArray) -> np.uint64:
 @kernel
 def _repeats_last(
     order: IntArray, scores: FloatArray, genes: WordArray, children: WordArray, seen: WordArray
-) -> None:
-    """Move repeated genomes to the end of `order`. `seen` is an empty hash table."""
+) -> int:
+    """Move repeats to the end of `order`, and count the rest. `seen` is an empty hash table."""
     distinct, previous = 0, -1
     for place in range(len(order)):
         member, repeated = order[place], False
@@ -151,6 +164,7 @@ def _repeats_last(
         if not repeated:
             order[place], order[distinct] = order[distinct], member
             distinct += 1
+    return distinct
 
 
 @dataclass(frozen=True)
@@ -158,6 +172,8 @@ class PlusSurvival(Survival):
     """The best of the members and their children survive: (mu + lambda). A child wins a tie.
 
     With `distinct`, a repeated genome survives only if there are too few different ones.
+    With several objectives this is NSGA-II's survival: whole fronts are kept while they fit, and
+    the next loses its most crowded genome, one at a time.
     """
 
     distinct: bool = True
@@ -165,10 +181,15 @@ class PlusSurvival(Survival):
     def survive(
         self, problem: Problem, population: Population, children: Genes, scores: FloatArray
     ) -> None:
-        costs = problem.standing(np.concatenate((scores, population.scores)))
-        order = costs.argsort(kind="stable")
+        size, pooled = len(population.genes), np.concatenate((scores, population.scores))
+        several = len(problem.signs) > 1
+        costs = pooled[:, COST].copy() if several else problem.standing(pooled)
+        order = sorted_rows(pooled) if several else costs.argsort(kind="stable")
+        distinct = len(order)
         if self.distinct:
             seen = np.zeros(2 * len(order), np.uint64)
             genes = population.genes.view(np.uint64)
-            _repeats_last(order, costs, genes, children.view(np.uint64), seen)
-        keep(order[: len(population.genes)], population, children, scores)
+            distinct = _repeats_last(order, costs, genes, children.view(np.uint64), seen)
+        if several:
+            order = order[lowest(rank_for_places(pooled, order[:distinct], size)[order], size)]
+        keep(order[:size], population, children, scores)
