@@ -32,6 +32,17 @@ from .spaces.exchange import SinglePointCrossover as SinglePointCrossover
 from .spaces.exchange import TwoPointCrossover as TwoPointCrossover
 from .spaces.exchange import UniformCrossover as UniformCrossover
 from .spaces.integers import Integers as Integers
+from .spaces.permutation import Permutation as Permutation
+from .spaces.permutation_crossovers import CycleCrossover as CycleCrossover
+from .spaces.permutation_crossovers import EdgeCrossover as EdgeCrossover
+from .spaces.permutation_crossovers import OrderCrossover as OrderCrossover
+from .spaces.permutation_crossovers import PartiallyMappedCrossover as PartiallyMappedCrossover
+from .spaces.permutation_mutations import InsertionMutation as InsertionMutation
+from .spaces.permutation_mutations import InversionMutation as InversionMutation
+from .spaces.permutation_mutations import SwapMutation as SwapMutation
 from .spaces.reals import Reals as Reals
+from .spaces.subset import Subset as Subset
+from .spaces.subset import SubsetCrossover as SubsetCrossover
+from .spaces.subset import SubsetMutation as SubsetMutation
 
 __version__: str
