@@ -1,14 +1,19 @@
 """Crossovers that exchange genes between the same positions of two parents."""
 
 from dataclasses import dataclass
+from typing import TypeGuard
 
 import numpy as np
 
-from speciate.compiled.arrays import WordArray
+from speciate.compiled.arrays import Array, WordArray
+from speciate.compiled.bits import ONE
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
 from speciate.spaces.bits import Bits, low_bits
+from speciate.spaces.choice import Choice
+from speciate.spaces.integers import Integers
 from speciate.spaces.operators import Cross, Crossover, each_pair, require_space
+from speciate.spaces.reals import Reals
 from speciate.spaces.space import Space
 
 
@@ -58,12 +63,49 @@ def _mix_bits(
         daughter[word], son[word] = first ^ swapped, second ^ swapped
 
 
+@kernel(inline=True)
+def _exchange_cells(
+    mother: Array, father: Array, daughter: Array, son: Array, start: int, stop: int
+) -> None:
+    for cell in range(len(mother)):
+        first, second, swapped = mother[cell], father[cell], (start <= cell) & (cell < stop)
+        daughter[cell], son[cell] = second if swapped else first, first if swapped else second
+
+
+@kernel(inline=True)
+def _cut_once(stream: Stream, mother: Array, father: Array, daughter: Array, son: Array) -> None:
+    _exchange_cells(mother, father, daughter, son, 1 + stream.below(len(mother) - 1), len(mother))
+
+
+@kernel(inline=True)
+def _cut_twice(stream: Stream, mother: Array, father: Array, daughter: Array, son: Array) -> None:
+    first, second = stream.ordered_pair(len(mother) - 1)
+    _exchange_cells(mother, father, daughter, son, 1 + first, 1 + second)
+
+
+@kernel(inline=True)
+def _mix(stream: Stream, mother: Array, father: Array, daughter: Array, son: Array) -> None:
+    for start in range(0, len(mother), 64):
+        coins = stream.bits()
+        for place in range(min(64, len(mother) - start)):
+            cell, swapped = np.uint64(start + place), (coins >> np.uint64(place)) & ONE
+            first, second = mother[cell], father[cell]
+            daughter[cell], son[cell] = second if swapped else first, first if swapped else second
+
+
+def _is_packed(operator: Crossover, space: Space) -> TypeGuard[Bits]:
+    """Whether the genes are bits, not cells. Refuses a space whose genes cannot be exchanged."""
+    return isinstance(require_space(operator, space, Bits, Reals, Integers, Choice), Bits)
+
+
 @dataclass(frozen=True)
 class SinglePointCrossover(Crossover):
     """Exchange the tails after one cut, which is uniform over the gaps between genes."""
 
     def bind(self, space: Space, threads: int) -> Cross:
-        return each_pair(_cut_bits_once, threads, require_space(self, space, Bits).length)
+        if _is_packed(self, space):
+            return each_pair(_cut_bits_once, threads, space.length)
+        return each_pair(_cut_once, threads)
 
 
 @dataclass(frozen=True)
@@ -71,7 +113,9 @@ class TwoPointCrossover(Crossover):
     """Exchange the genes between two different cuts."""
 
     def bind(self, space: Space, threads: int) -> Cross:
-        return each_pair(_cut_bits_twice, threads, require_space(self, space, Bits).length)
+        if _is_packed(self, space):
+            return each_pair(_cut_bits_twice, threads, space.length)
+        return each_pair(_cut_twice, threads)
 
 
 @dataclass(frozen=True)
@@ -79,5 +123,4 @@ class UniformCrossover(Crossover):
     """Exchange each gene with probability one half."""
 
     def bind(self, space: Space, threads: int) -> Cross:
-        require_space(self, space, Bits)
-        return each_pair(_mix_bits, threads)
+        return each_pair(_mix_bits if _is_packed(self, space) else _mix, threads)

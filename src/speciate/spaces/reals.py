@@ -39,7 +39,8 @@ def _sample(key: int, genes: Genes, lower: FloatArray, upper: FloatArray) -> Non
 
 
 @kernel
-def _convert(genome: FloatArray, values: FloatArray, scales: FloatArray) -> int:
+def convert(genome: FloatArray, values: FloatArray, scales: FloatArray) -> int:
+    """Turn stored genes into the values that they stand for. The bounds come out exactly."""
     for gene in range(len(genome)):
         stored, scale = genome[gene], scales[gene]
         value = stored * scale[_UNIT] if scale[_UNIT] else math.exp(stored)
@@ -54,7 +55,7 @@ def _convert(genome: FloatArray, values: FloatArray, scales: FloatArray) -> int:
 @kernel
 def _convert_rows(genes: Genes, values: FloatArray, scales: FloatArray) -> None:
     for slot in range(len(genes)):
-        _convert(genes[slot], values[slot], scales)
+        convert(genes[slot], values[slot], scales)
 
 
 def _check_bound(name: str, value: Any) -> float:
@@ -110,10 +111,12 @@ class Reals(Space):
         return np.where(for_each_gene(self.log, self.length, bool), 0.0, units)
 
     @cached_property
-    def _scales(self) -> FloatArray | None:
-        """What `_convert` needs, or None if the genes are stored as they are."""
-        if (self._units == 1).all():
-            return None
+    def _is_plain(self) -> bool:
+        return bool((self._units == 1).all())
+
+    @cached_property
+    def scales(self) -> FloatArray:
+        """What `convert` needs to know of each gene."""
         return np.stack([*self._bounds, self.lower, self.upper, self._units], axis=1)
 
     def _store(self, values: Array) -> FloatArray:
@@ -146,10 +149,10 @@ class Reals(Space):
         return genes
 
     def decode(self, genes: Genes) -> FloatArray:
-        if self._scales is None:
+        if self._is_plain:
             return genes.copy()
         values = self.empty(len(genes))
-        _convert_rows(np.ascontiguousarray(genes), values, self._scales)
+        _convert_rows(np.ascontiguousarray(genes), values, self.scales)
         return values
 
     def encode(self, genomes: Sequence[Any] | Array) -> Genes:
@@ -159,9 +162,9 @@ class Reals(Space):
 
     def expression(self) -> Expression:
         buffer = Scratch(self.length, np.float64)
-        if self._scales is None:
+        if self._is_plain:
             return Expression(copy_genes, buffer)
-        return Expression(_convert, buffer, (self._scales,))
+        return Expression(_convert, buffer, (self.scales,))
 
     def distances(self, first: Genes, second: Genes) -> FloatArray:
         return relative_distances(first, second, self.lower, self.upper)
