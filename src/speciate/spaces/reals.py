@@ -164,7 +164,7 @@ class Reals(Space):
         buffer = Scratch(self.length, np.float64)
         if self._is_plain:
             return Expression(copy_genes, buffer)
-        return Expression(_convert, buffer, (self.scales,))
+        return Expression(convert, buffer, (self.scales,))
 
     def distances(self, first: Genes, second: Genes) -> FloatArray:
         return relative_distances(first, second, self.lower, self.upper)
