@@ -7,6 +7,8 @@ best of the repeats, which alternate between the libraries.
 """
 
 import argparse
+import functools
+import itertools
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,7 +41,35 @@ def onemax(length):
     return Workload("bits", length, 1000, 100, lambda rows: -rows.sum(axis=1), compiled)
 
 
-WORKLOADS = {"onemax": (onemax, (200, 1000, 10_000))}
+def rastrigin(length):
+    def function(rows):
+        return (rows * rows - 10 * np.cos(2 * np.pi * rows) + 10).sum(axis=1)
+
+    @numba.njit
+    def compiled(genome):
+        total = 0.0
+        for value in genome:
+            total += value * value - 10 * np.cos(2 * np.pi * value) + 10
+        return total
+
+    return Workload("reals", length, 500, 200, function, compiled)
+
+
+def small(length):
+    def function(genome):
+        total = 0.0
+        for value in genome:
+            total += value * value
+        return total
+
+    return Workload("reals", length, 50, 200, function, numba.njit(function), vectorized=False)
+
+
+WORKLOADS = {
+    "onemax": (onemax, (200, 1000, 10_000)),
+    "rastrigin": (rastrigin, (10, 30, 300)),
+    "small": (small, (3, 10, 100)),
+}
 
 
 class Stopwatch:
@@ -58,6 +88,11 @@ class Stopwatch:
 def run_speciate(work, function, seed):
     space, crossover, mutation = {
         "bits": lambda: (sp.Bits(work.length), sp.TwoPointCrossover(), sp.BitFlipMutation()),
+        "reals": lambda: (
+            sp.Reals(work.length, -5.12, 5.12),
+            sp.SimulatedBinaryCrossover(15),
+            sp.PolynomialMutation(20, 1 / work.length),
+        ),
     }[work.kind]()
     method = sp.GA(
         population=work.population,
@@ -85,6 +120,11 @@ def run_genoxide(work, function, seed):
             genoxide.PointCrossover(2),
             genoxide.BitFlip(rate=1 / work.length),
         ),
+        "reals": lambda: (
+            genoxide.Real((-5.12, 5.12), work.length),
+            genoxide.SimulatedBinaryCrossover(15),
+            genoxide.PolynomialMutation(20, rate=1 / work.length),
+        ),
     }[work.kind]()
     genoxide.Ga(
         genome,
@@ -103,6 +143,13 @@ def run_geatpy(work, function, seed):
     length = work.length
     code, low, high, crossover, mutation = {
         "bits": lambda: ("BG", 0, 1, geatpy.Xovdp(XOVR=0.9), geatpy.Mutbin(Pm=1 / length)),
+        "reals": lambda: (
+            "RI",
+            -5.12,
+            5.12,
+            geatpy.Recsbx(XOVR=0.9, n=15),
+            geatpy.Mutpolyn(Pm=1 / length, DisI=20),
+        ),
     }[work.kind]()
     np.random.seed(seed)  # noqa: NPY002 (geatpy has no other seed)
     discrete = np.full(length, int(work.kind != "reals"))
@@ -117,8 +164,22 @@ def run_geatpy(work, function, seed):
     score(genomes)
 
 
+def measure_plain(run, work, seed):
+    """A stopwatch on each call would cost more than the engine, so the values are replayed."""
+    values = []
+    run(work, lambda genome: values.append(work.function(genome)) or values[-1], seed)
+    times = []
+    for function in (work.function, functools.partial(next, itertools.cycle(values))):
+        began = perf_counter()
+        run(work, function, seed)
+        times.append((perf_counter() - began) * 1e9 / (work.population * (work.generations + 1)))
+    return times
+
+
 def measure(run, work, seed, compiled=False):
     """Nanoseconds per offspring: in all, and outside the fitness function."""
+    if not (work.vectorized or compiled):
+        return measure_plain(run, work, seed)
     watch = Stopwatch(work.function)
     began = perf_counter()
     run(work, work.compiled if compiled else watch, seed)
