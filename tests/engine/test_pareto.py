@@ -89,3 +89,9 @@ def test_hypervolume_of_nothing_and_of_infinite_costs():
     assert hypervolume(np.empty((0, 2)), np.ones(2)) == 0
     assert hypervolume(np.array([[0, np.inf], [0.5, 0.5]]), np.ones(2)) == 0.25
     assert hypervolume(np.array([[0, -np.inf]]), np.ones(2)) == np.inf
+
+
+def test_rows_are_sorted_with_ties_by_position():
+    for count in [*range(20), 333]:
+        scores = np.random.default_rng(count).integers(0, 3, (count, 3)).astype(float)
+        assert sorted_rows(scores).tolist() == np.lexsort(scores.T[::-1]).tolist()

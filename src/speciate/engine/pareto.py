@@ -16,53 +16,62 @@ _BELOW, _ABOVE = 0, 1
 
 
 @kernel(inline=True)
-def _precedes(scores: FloatArray, first: int, second: int, column: int) -> bool:
-    """Compare two rows as words are compared, starting at `column`."""
-    while column < scores.shape[1] - 1 and scores[first, column] == scores[second, column]:
+def _precedes(scores: FloatArray, first: int, second: int, start: int) -> bool:
+    """Compare two rows as words are compared, from column `start` on. Ties break by position."""
+    for column in range(start, scores.shape[1]):
+        mine, theirs = scores[np.uint64(first), column], scores[np.uint64(second), column]
+        if mine != theirs:
+            return bool(mine < theirs)
+    return first < second
+
+
+@kernel(inline=True)
+def _is_repeat(scores: FloatArray, first: int, second: int) -> bool:
+    column = COST
+    while column < scores.shape[1] and scores[first, column] == scores[second, column]:
         column += 1
-    return bool(scores[first, column] < scores[second, column])
+    return bool(column == scores.shape[1])
 
 
 @kernel
 def _sort(scores: FloatArray, column: int, rows: IntArray, spare: IntArray) -> None:
-    """A stable merge sort of `rows` by the columns from `column` on."""
+    """Merge sort by the columns from `column` on. It is quick for rows that are nearly in order."""
     count, run = len(rows), 1
     while run < count:
-        for start in range(0, count - run, 2 * run):
-            for place in range(run):
-                spare[place] = rows[start + place]
-            left, right, stop = 0, start + run, min(start + 2 * run, count)
-            while left < run:
-                place = left + right - run
-                if right < stop and _precedes(scores, rows[right], spare[left], column):
-                    rows[place] = rows[right]
+        for middle in range(run, count, 2 * run):
+            moved = 0  # only the end of the left run that is out of order is set aside
+            while moved < run and _precedes(scores, rows[middle], rows[middle - moved - 1], column):
+                spare[moved] = rows[middle - moved - 1]
+                moved += 1
+            right, stop = middle, min(middle + run, count)
+            while moved:
+                if right < stop and _precedes(scores, rows[right], spare[moved - 1], column):
+                    rows[right - moved] = rows[right]
                     right += 1
                 else:
-                    rows[place] = spare[left]
-                    left += 1
+                    rows[right - moved] = spare[moved - 1]
+                    moved -= 1
         run *= 2
 
 
 @kernel(inline=True)
-def _is_dominated(scores: FloatArray, row: int, rival: int, earlier: IntArray) -> bool:
-    """Whether the front that ends at `rival` dominates `row`, which sorts after all of it."""
-    while rival >= 0:
-        column = COST + 1
-        while column < scores.shape[1] and scores[rival, column] <= scores[row, column]:
-            column += 1
-        if column == scores.shape[1]:
-            return _precedes(scores, rival, row, COST)  # or else they are equal
-        if scores.shape[1] == COST + 2:
-            return False  # the last row of a front is its best in the second objective
-        rival = earlier[rival]
-    return False
+def _covers(scores: FloatArray, first: int, second: int) -> bool:
+    """Whether `first` is no worse in every cost after the one that the rows are sorted by."""
+    covers = True
+    for column in range(COST + 1, scores.shape[1]):
+        covers &= scores[np.uint64(first), column] <= scores[np.uint64(second), column]
+    return covers
 
 
 @kernel
-def _link_fronts(scores: FloatArray, order: IntArray, last: IntArray, earlier: IntArray) -> int:
+def _link_fronts(
+    scores: FloatArray, order: IntArray, last: IntArray, earlier: IntArray, guards: IntArray
+) -> int:
     """Chain the sorted rows into fronts, leaving out failures. Returns how many fronts there are.
 
     `last` gets the last row of each front, and `earlier` the row before each in its front, or -1.
+    `guards` is that chain without the rows that a later one covers. A newcomer is compared only
+    with those that remain, and with two objectives only one does.
     """
     fronts, first, violation = 0, 0, 0.0
     for row in order:
@@ -73,12 +82,20 @@ def _link_fronts(scores: FloatArray, order: IntArray, last: IntArray, earlier: I
         low, high = first, fronts
         while low < high:
             middle = (low + high) >> 1
-            if _is_dominated(scores, row, last[middle], earlier):
+            rival = last[middle]
+            while rival >= 0 and not _covers(scores, rival, row):
+                rival = guards[rival]
+            if rival >= 0 and not _is_repeat(scores, rival, row):
                 low = middle + 1
             else:
                 high = middle
-        earlier[row] = last[low] if low < fronts else -1
-        last[low], fronts = row, max(fronts, low + 1)
+        rival = earlier[row] = last[low] if low < fronts else -1
+        last[low], fronts, kept = row, max(fronts, low + 1), row
+        while rival >= 0:
+            guards[kept] = rival
+            kept = kept if _covers(scores, row, rival) else rival
+            rival = guards[rival]
+        guards[kept] = -1
     return fronts
 
 
@@ -89,7 +106,10 @@ def _link_neighbours(
     """Find each row's neighbours in each objective, and half the range of its finite costs."""
     for objective in range(len(spans)):
         if objective:
-            _sort(scores, COST + objective, front, spare)
+            for place in range(len(front) // 2):  # what is best in one is often worst in the next
+                front[place], front[-1 - place] = front[-1 - place], front[place]
+            if len(spans) > 2:
+                _sort(scores, COST + objective, front, spare)
         least, most = math.inf, -math.inf
         for place in range(len(front)):
             row = front[place]
@@ -171,11 +191,11 @@ def _rank(
     last, earlier, members, spare = work[0], work[1], work[2], work[3]
     for row in range(len(costs)):
         costs[row] = math.inf
-    for number in range(_link_fronts(scores, order, last, earlier)):
+    for number in range(_link_fronts(scores, order, last, earlier, spare)):
         start, row, size = len(members), last[number], 0
         while row >= 0:
             size += 1
-            if earlier[row] >= 0 and not _precedes(scores, earlier[row], row, COST):
+            if earlier[row] >= 0 and _is_repeat(scores, earlier[row], row):
                 costs[row] = number + 0.75  # a repeat adds nothing to its front
             else:
                 start -= 1
@@ -196,7 +216,7 @@ def _rank(
 
 def sorted_rows(scores: FloatArray) -> IntArray:
     """The rows in order of violation, then of each cost in turn. Ties break by position."""
-    order = np.arange(len(scores))
+    order = scores[:, COST].argsort()  # NumPy's vectorised sort does most of the work
     _sort(scores, VIOLATION, order, np.empty_like(order))
     return order
 
@@ -211,6 +231,25 @@ def rank_for_places(scores: FloatArray, order: IntArray, places: int) -> FloatAr
     costs = np.empty(count)
     _rank(scores, order, places, work, links, np.empty(objectives), costs)
     return costs
+
+
+@kernel
+def _choose(order: IntArray, costs: FloatArray, cut: float, chosen: IntArray) -> None:
+    count = 0
+    for at_cut in range(2):
+        for row in order:
+            if count < len(chosen):
+                chosen[count] = row
+                count += costs[row] == cut if at_cut else costs[row] < cut
+
+
+def fill_places(scores: FloatArray, order: IntArray, preferred: int, places: int) -> IntArray:
+    """The rows that survive. Those after the first `preferred` of `order` only fill spare places."""
+    costs, chosen = rank_for_places(scores, order[:preferred], places), np.empty(places, np.int64)
+    ranked = costs.copy()
+    ranked.partition(places - 1)
+    _choose(order, costs, ranked[places - 1], chosen)
+    return chosen
 
 
 def pareto_standing(scores: FloatArray) -> FloatArray:

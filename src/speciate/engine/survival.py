@@ -7,8 +7,8 @@ import numpy as np
 
 from speciate.compiled.arrays import BoolArray, FloatArray, IntArray, WordArray
 from speciate.compiled.kernel import kernel
-from speciate.engine.pareto import rank_for_places, sorted_rows
-from speciate.engine.scores import COST, is_better, lowest
+from speciate.engine.pareto import fill_places, sorted_rows
+from speciate.engine.scores import is_better, lowest
 from speciate.engine.selection import Select
 from speciate.engine.state import Population, Problem
 from speciate.errors import InputError, check_count, settle
@@ -183,13 +183,13 @@ class PlusSurvival(Survival):
     ) -> None:
         size, pooled = len(population.genes), np.concatenate((scores, population.scores))
         several = len(problem.signs) > 1
-        costs = pooled[:, COST].copy() if several else problem.standing(pooled)
+        # Repeats sort side by side and tie in every cost, so any one cost will find them.
+        costs = pooled[:, -1].copy() if several else problem.standing(pooled)
         order = sorted_rows(pooled) if several else costs.argsort(kind="stable")
         distinct = len(order)
         if self.distinct:
             seen = np.zeros(2 * len(order), np.uint64)
             genes = population.genes.view(np.uint64)
             distinct = _repeats_last(order, costs, genes, children.view(np.uint64), seen)
-        if several:
-            order = order[lowest(rank_for_places(pooled, order[:distinct], size)[order], size)]
-        keep(order[:size], population, children, scores)
+        chosen = fill_places(pooled, order, distinct, size) if several else order[:size]
+        keep(chosen, population, children, scores)
