@@ -65,9 +65,28 @@ def small(length):
     return Workload("reals", length, 50, 200, function, numba.njit(function), vectorized=False)
 
 
+def tour(length):
+    points = np.random.default_rng(0).random((length, 2))
+    distances = np.linalg.norm(points[:, None] - points, axis=-1)
+
+    def lengths(rows):
+        rows = rows.astype(np.intp, copy=False)
+        return distances[rows, np.roll(rows, -1, axis=1)].sum(axis=1)
+
+    @numba.njit
+    def compiled(order):
+        total = 0.0
+        for place in range(len(order)):
+            total += distances[order[place - 1], order[place]]
+        return total
+
+    return Workload("order", length, 500, min(200, 40_000 // length), lengths, compiled)
+
+
 WORKLOADS = {
     "onemax": (onemax, (200, 1000, 10_000)),
     "rastrigin": (rastrigin, (10, 30, 300)),
+    "tour": (tour, (67, 200, 2000)),
     "small": (small, (3, 10, 100)),
 }
 
@@ -88,6 +107,7 @@ class Stopwatch:
 def run_speciate(work, function, seed):
     space, crossover, mutation = {
         "bits": lambda: (sp.Bits(work.length), sp.TwoPointCrossover(), sp.BitFlipMutation()),
+        "order": lambda: (sp.Permutation(work.length), sp.OrderCrossover(), sp.InversionMutation()),
         "reals": lambda: (
             sp.Reals(work.length, -5.12, 5.12),
             sp.SimulatedBinaryCrossover(15),
@@ -120,6 +140,11 @@ def run_genoxide(work, function, seed):
             genoxide.PointCrossover(2),
             genoxide.BitFlip(rate=1 / work.length),
         ),
+        "order": lambda: (
+            genoxide.Permutation(work.length),
+            genoxide.OrderCrossover(),
+            genoxide.InversionMutation(),
+        ),
         "reals": lambda: (
             genoxide.Real((-5.12, 5.12), work.length),
             genoxide.SimulatedBinaryCrossover(15),
@@ -143,6 +168,7 @@ def run_geatpy(work, function, seed):
     length = work.length
     code, low, high, crossover, mutation = {
         "bits": lambda: ("BG", 0, 1, geatpy.Xovdp(XOVR=0.9), geatpy.Mutbin(Pm=1 / length)),
+        "order": lambda: ("P", 0, length - 1, geatpy.Xovox(XOVR=0.9), geatpy.Mutinv(Pm=1.0)),
         "reals": lambda: (
             "RI",
             -5.12,

@@ -124,7 +124,8 @@ def _cross_by_cycles(
         # A visited place is marked by making it a cycle of its own.
         if places[father[first]] != first:
             place = first
-            while (following := np.int64(places[father[place]])) != place:
+            while places[father[place]] != place:
+                following = np.int64(places[father[place]])
                 places[father[place]] = place
                 if exchange:
                     daughter[place], son[place] = father[place], mother[place]

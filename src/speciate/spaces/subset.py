@@ -158,7 +158,8 @@ def _deal(
         shared += place > 0 and merged[place] == merged[place - 1]
     wanted, left = size - shared, 2 * (size - shared)
     first = second = 0
-    while (place := first + second) < 2 * size:
+    while first + second < 2 * size:
+        place = first + second
         item = merged[place]
         if place + 1 < 2 * size and merged[place + 1] == item:
             daughter[first] = son[second] = item
