@@ -3,12 +3,17 @@ from .engine.classics import MitchellGA as MitchellGA
 from .engine.classics import SimpleGA as SimpleGA
 from .engine.fitness import FitnessError as FitnessError
 from .engine.ga import GA as GA
+from .engine.learning import Baldwinian as Baldwinian
+from .engine.learning import HillClimbing as HillClimbing
+from .engine.learning import Lamarckian as Lamarckian
 from .engine.niching import DeterministicCrowding as DeterministicCrowding
 from .engine.niching import FitnessSharing as FitnessSharing
 from .engine.nsga2 import NSGA2 as NSGA2
 from .engine.optimize import maximize as maximize
 from .engine.optimize import minimize as minimize
+from .engine.optimizer import Optimizer as Optimizer
 from .engine.result import Result as Result
+from .engine.scipy_search import ScipySearch as ScipySearch
 from .engine.selection import CustomSelection as CustomSelection
 from .engine.selection import ProportionateSelection as ProportionateSelection
 from .engine.selection import RankSelection as RankSelection

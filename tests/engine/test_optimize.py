@@ -208,7 +208,7 @@ def test_progress_goes_to_standard_error_only_when_wanted(capsys, monkeypatch):
         (lambda: run(initial=[[1, 0]]), "70 numbers"),
         (lambda: run(lambda genome: None), "not None"),
         (lambda: run(lambda genome: "1"), "not '1'"),
-        (lambda: run(lambda rows: rows.sum(), vectorized=True), "each of its 100 rows"),
+        (lambda: run(lambda rows: rows.sum(), vectorized=True), "one number a row"),
         (lambda: sp.GA(crossover_rate=90), "from 0 to 1"),
         (lambda: sp.GA(mutation=ones), "CustomMutation"),
         (lambda: sp.GA(population=5, survival=sp.Generational(5)), "elitism"),

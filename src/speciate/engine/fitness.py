@@ -1,28 +1,27 @@
-"""Evaluation: the kinds of fitness function, behind one interface."""
+"""Evaluation: the interface, and fitness functions that are called from Python."""
 
 from __future__ import annotations
 
-import array
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numba
 import numpy as np
 
-from speciate.compiled.arrays import Array, BoolArray, FloatArray
-from speciate.compiled.calls import caller, compile_for
-from speciate.compiled.kernel import is_compiled, specialise
+from speciate.compiled.arrays import FloatArray
+from speciate.compiled.kernel import specialise
 from speciate.compiled.threads import spread
+from speciate.engine.calling import ANY_NUMBER, Calls, as_rows, call_each
 from speciate.engine.state import Problem
-from speciate.errors import InputError, check_function
 from speciate.spaces.space import Genes
 
 if TYPE_CHECKING:
     from speciate.engine.result import Result
 
 Evaluate: TypeAlias = Callable[[Genes], FloatArray]
-"""`evaluate(genes)` returns a row of values for each genome."""
+"""`evaluate(genes)` returns a row of `Problem.outputs` values for each genome."""
 
 # A huge brood reaches a batch function in pieces that stay in the processor's cache.
 _BATCH_BYTES = 2**21
@@ -43,23 +42,59 @@ class FitnessError(RuntimeError):
     """The values of the genomes before it in the same call."""
 
 
-def _failure(error: Exception, genome: Any, earlier: FloatArray | None) -> FitnessError:
-    with np.printoptions(threshold=200, precision=17, linewidth=10_000):
-        subject = "a batch of genomes" if earlier is None else f"the genome {genome}"
-    failure = FitnessError(f"The fitness function raised {error!r} for {subject}.")
-    failure.genome, failure.earlier = genome, earlier
-    return failure
+def failure(
+    error: Exception, problem: Problem, genes: Genes, earlier: FloatArray | None
+) -> FitnessError:
+    """The error for the genome after those with `earlier` values, or else for the whole batch."""
+    # Decoded afresh, because the function may have changed its copy.
+    if earlier is None:
+        genome, subject = problem.space.decode(genes), "a batch of genomes"
+    else:
+        genome = problem.space.decode_each(genes[len(earlier), None])[0]
+        with np.printoptions(threshold=200, precision=17, linewidth=10_000):
+            subject = f"the genome {genome}"
+    failed = FitnessError(f"The fitness function raised {error!r} for {subject}.")
+    failed.genome, failed.earlier, failed.__cause__ = genome, earlier, error
+    return failed
 
 
 class Fitness(ABC):
-    """A way to score stored genomes."""
+    """A way to score stored genomes, for one run."""
 
-    in_parts = True
-    """Whether a slow brood may be scored a few genomes at a time."""
+    part_seconds = 0.05
+    """A slow brood is scored in parts of about this long, so that the clock is heeded."""
+
+    forgiven: BaseException | None = None
+    """The last exception that was scored as a failure."""
 
     @abstractmethod
     def bind(self, problem: Problem) -> Evaluate:
-        """Prepare for a run."""
+        """Prepare for the run."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release whatever the run needed."""
+
+    def forgiving(self, evaluate: Evaluate, problem: Problem) -> Evaluate:
+        """Make `evaluate` obey `Problem.forgiving`, by finding the genomes that raise."""
+
+        def evaluate_around(genes: Genes) -> FloatArray:
+            parts, waiting = [], [genes]
+            while waiting:
+                genes = waiting.pop()
+                try:
+                    parts.append(evaluate(genes))
+                except FitnessError as error:
+                    self.forgiven = error.__cause__
+                    if error.earlier is not None:
+                        parts.append(error.earlier)
+                        genes = genes[len(error.earlier) :]
+                    if error.earlier is not None or len(genes) == 1:
+                        parts.append(np.full((1, problem.outputs or 1), np.nan))
+                        genes = genes[1:]
+                    waiting += [half for half in np.array_split(genes, 2)[::-1] if len(half)]
+            return np.concatenate(parts)
+
+        return evaluate_around if problem.forgiving else evaluate
 
 
 class PlainFitness(Fitness):
@@ -68,123 +103,47 @@ class PlainFitness(Fitness):
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function
 
-    def bind(self, problem: Problem) -> Evaluate:
-        function, decode = self.function, problem.space.decode_each
+    def call(self, problem: Problem, genes: Genes) -> Calls:
+        """Call the function on each genome."""
+        genomes = problem.space.decode_each(genes)
+        return call_each(self.function, genomes, problem.outputs, problem.forgiving)
 
+    def bind(self, problem: Problem) -> Evaluate:
         def evaluate(genes: Genes) -> FloatArray:
-            values = array.array("d")  # unlike NumPy, it refuses None and text
-            store = values.append
-            for genome in decode(genes):
-                try:
-                    value = function(genome)
-                except Exception as error:
-                    genome = decode(genes[len(values), None])[0]  # the function may have changed it
-                    raise _failure(error, genome, np.array(values)[:, None]) from error
-                try:
-                    store(value)
-                except (TypeError, OverflowError):
-                    raise InputError(
-                        f"The fitness function must return one number, not {value!r:.80}."
-                    ) from None
-            return np.frombuffer(values)[:, None]
+            values, error = self.call(problem, genes)
+            if error is not None:
+                if len(values) < len(genes):
+                    raise failure(error, problem, genes, values)
+                self.forgiven = error
+            return values
 
         return evaluate
 
 
 class BatchFitness(Fitness):
-    """A function that takes one genome a row and returns one value a row."""
+    """A function that takes one genome a row and returns one value, or one row of values, a row."""
 
-    in_parts = False
+    part_seconds = math.inf
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function
 
     def bind(self, problem: Problem) -> Evaluate:
-        function, decode = self.function, problem.space.decode
-
+        function, decode, outputs = self.function, problem.space.decode, problem.outputs
         row_bytes = getattr(decode(problem.space.sample(0, 1)), "nbytes", 1)
-        most = max(_BATCH_BYTES // row_bytes, _BATCH_ROWS)
+        most = max(_BATCH_BYTES // max(row_bytes, 1), _BATCH_ROWS)
 
         def evaluate(genes: Genes) -> FloatArray:
-            if len(genes) <= 2 * most:
-                return evaluate_batch(genes)
-            batches = np.array_split(genes, -(-len(genes) // most))
-            return np.concatenate([evaluate_batch(batch) for batch in batches])
-
-        def evaluate_batch(genes: Genes) -> FloatArray:
+            if len(genes) > 2 * most:
+                batches = np.array_split(genes, -(-len(genes) // most))
+                return np.concatenate([evaluate(batch) for batch in batches])
             try:
                 returned = function(decode(genes))
             except Exception as error:
-                raise _failure(error, decode(genes), None) from error
-            values = np.asarray(returned)
-            if values.dtype.kind not in "biuf" or values.shape not in (
-                (len(genes),),
-                (len(genes), 1),
-            ):
-                raise InputError(
-                    f"With vectorized=True the fitness function must return a number for each of "
-                    f"its {len(genes)} rows, not {values.dtype} values of shape {values.shape}."
-                )
-            return values.astype(np.float64).reshape(len(genes), 1)
+                raise failure(error, problem, genes, None) from error
+            return as_rows(returned, len(genes), outputs)
 
-        return evaluate
-
-
-def _address_loop(express: Callable[..., int], signature: Any) -> Callable[..., None]:
-    call = caller(signature)
-
-    def call_each(
-        start: int,
-        stop: int,
-        genes: Genes,
-        values: FloatArray,
-        done: BoolArray,
-        address: int,
-        buffer: Array,
-        *settings: Any,
-    ) -> None:
-        for slot in range(start, stop):
-            length = express(genes[slot], buffer, *settings)
-            values[slot, 0] = call(address, (buffer[:length],))
-            done[slot] = True
-
-    return call_each
-
-
-class CompiledFitness(Fitness):
-    """A `numba.njit` function of one genome, called from compiled code on every thread."""
-
-    def __init__(self, function: Any) -> None:
-        self.function = function
-
-    def bind(self, problem: Problem) -> Evaluate:
-        express, buffer, settings = problem.space.expression()
-        argument = numba.from_dtype(np.dtype(buffer.dtype))[::1]
-        try:
-            address, signature = compile_for(self.function, (argument,))
-        except (TypeError, numba.core.errors.NumbaError) as error:
-            raise InputError(
-                f"The numba.njit fitness function does not compile for one argument, {argument}."
-            ) from error
-        numbers = (numba.types.Integer, numba.types.Float, numba.types.Boolean)
-        if not isinstance(signature.return_type, numbers):
-            raise InputError(
-                f"The fitness function must return one number, not {signature.return_type}."
-            )
-        loop = specialise(_address_loop, express, signature)
-        run = spread(loop, problem.threads, address, buffer, *settings)
-
-        def evaluate(genes: Genes) -> FloatArray:
-            values, done = np.empty((len(genes), 1)), np.zeros(len(genes), np.bool_)
-            try:
-                run(len(genes), genes, values, done)
-            except Exception as error:
-                failed = done.argmin()
-                genome = problem.space.decode_each(genes[failed, None])[0]
-                raise _failure(error, genome, values[:failed]) from error
-            return values
-
-        return evaluate
+        return self.forgiving(evaluate, problem)
 
 
 def _kernel_loop(score: Callable[..., float]) -> Callable[..., None]:
@@ -212,11 +171,28 @@ class KernelFitness(Fitness):
         return evaluate
 
 
-def as_fitness(function: Fitness | Callable[[Any], Any], vectorized: bool) -> Fitness:
-    """Tell which kind of fitness the user gave."""
-    if isinstance(function, Fitness):
-        return function
-    check_function("The fitness", function)
-    if vectorized:
-        return BatchFitness(function)
-    return CompiledFitness(function) if is_compiled(function) else PlainFitness(function)
+class ConstrainedFitness(Fitness):
+    """A fitness, and a separate function whose violation follows its values."""
+
+    def __init__(self, fitness: Fitness, constraints: Fitness) -> None:
+        self.fitness, self.constraints = fitness, constraints
+        self.part_seconds = fitness.part_seconds
+
+    def bind(self, problem: Problem) -> Evaluate:
+        objectives = self.fitness.bind(problem)
+        violation = self.constraints.bind(replace(problem, outputs=ANY_NUMBER))
+
+        def evaluate(genes: Genes) -> FloatArray:
+            try:
+                values = np.hstack((objectives(genes), violation(genes)))
+            except FitnessError as error:
+                error.earlier = None  # they lack the other function's values
+                raise
+            self.forgiven = self.fitness.forgiven or self.constraints.forgiven
+            return values
+
+        return evaluate
+
+    def close(self) -> None:
+        self.fitness.close()
+        self.constraints.close()

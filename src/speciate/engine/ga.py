@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from speciate.compiled.arrays import FloatArray, IntArray
+from speciate.engine.learning import Learning
 from speciate.engine.method import Method, Strategy
 from speciate.engine.niching import FitnessSharing
 from speciate.engine.scores import lowest
@@ -31,6 +32,7 @@ class GA(Method):
     crossover_rate: float = 0.9
     mutation: Mutation | None = None
     survival: Survival = Generational()
+    learning: Learning | None = None
     sharing: FitnessSharing | None = None
 
     def __post_init__(self) -> None:
@@ -44,6 +46,8 @@ class GA(Method):
             check_kind("crossover", self.crossover, Crossover, "CustomCrossover(function)")
         if self.mutation is not None:
             check_kind("mutation", self.mutation, Mutation, "CustomMutation(function)")
+        if self.learning is not None:
+            check_kind("learning", self.learning, Learning, "Lamarckian()")
         self.survival.brood_size(self.population, self.offspring)
         survival = type(self.survival).__name__
         if self.survival.mating() and self.selection != GA.selection:

@@ -1,38 +1,60 @@
-"""The one loop: ask, evaluate, tell, until a rule says stop."""
+"""The one loop: ask, evaluate, learn, tell, until a rule says stop."""
 
+import math
+import warnings
+import zlib
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from time import perf_counter
+from typing import Any
 
+import numpy as np
+
+from speciate.compiled.arrays import FloatArray
+from speciate.engine.checkpoint import Checkpoint
 from speciate.engine.fitness import Fitness, FitnessError
 from speciate.engine.interrupts import InterruptGuard
 from speciate.engine.progress import ProgressBar
 from speciate.engine.result import Result
 from speciate.engine.scores import COST
 from speciate.engine.search import Search
+from speciate.engine.state import LEARN
 from speciate.engine.stopping import Stopping
 from speciate.errors import InputError
+from speciate.spaces.space import Genes
 
-# A slow brood is scored in parts of about this long, so that the clock and Ctrl-C are heeded.
-_PART_SECONDS = 0.05
 _FIRST_DRAW_SECONDS = 0.5
 _DRAW_SECONDS = 0.1
 
 
-class Run:
-    """One search with its fitness, and all that watches it."""
+class _Stop(BaseException):
+    """Ends the run from within a generation. A user's local search will not catch it."""
 
-    def __init__(
-        self,
-        search: Search,
-        fitness: Fitness,
-        stopping: Stopping,
-        seed: int,
-        callback: Callable[[Result], object] | None,
-        progress: ProgressBar,
-    ) -> None:
-        self.search, self.stopping, self.seed = search, stopping, seed
-        self.callback, self.progress = callback, progress
-        self.evaluate, self.in_parts = fitness.bind(search.problem), fitness.in_parts
+
+@dataclass(frozen=True)
+class Watchers:
+    """What looks on without changing the run's course."""
+
+    stopping: Stopping
+    progress: ProgressBar
+    callback: Callable[[Result], object] | None
+    checkpoint: Checkpoint | None
+
+
+class Run:
+    """One search with its fitness and its watchers."""
+
+    def __init__(self, search: Search, fitness: Fitness, watchers: Watchers, seed: int) -> None:
+        self.search, self.fitness, self.watchers, self.seed = search, fitness, watchers, seed
+        learning = search.method.learning
+        self._learn = learning and learning.bind(search.problem)
+        self._evaluate = fitness.bind(search.problem)
+        self._guard = InterruptGuard()
+        self._part = float(search.problem.threads) if fitness.part_seconds < math.inf else math.inf
+        self._started = self._now = perf_counter()
+        self._next_watch = self._started
+        self._next_draw = self._started + _FIRST_DRAW_SECONDS
+        self._replay = np.empty((0, 0))
 
     def result(self, reason: str) -> Result:
         """The run so far."""
@@ -40,58 +62,150 @@ class Run:
 
     def finish(self) -> Result:
         """Run to the end."""
-        state = self.search.state
+        state, checkpoint = self.search.state, self.watchers.checkpoint
         try:
-            with InterruptGuard() as guard:
-                reason = self._loop(guard)
+            if checkpoint:
+                checkpoint.verify(state, self._evaluate)
+            with self._guard:
+                reason = self._loop_and_save()
+        finally:
+            self.watchers.progress.close()
+            self.fitness.close()
+        if not len(state.best_genes):
+            if reason == "interrupted":
+                raise KeyboardInterrupt
+            error = self.fitness.forgiven
+            how = "was NaN" if error is None else f"failed, last with {error!r},"
+            raise InputError(
+                f"The fitness {how} for all {state.evaluations:,} genomes tried."
+            ) from error
+        result = self.result(reason)
+        if not result.feasible:
+            message = (
+                f"No genome met the constraints; the best breaks them by {result.violation:g}."
+            )
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
+        return result
+
+    def _loop_and_save(self) -> str:
+        """Save only after stops that leave the state whole. Otherwise the last save stands."""
+        try:
+            reason = self._loop()
+        except _Stop as stop:
+            reason = str(stop)
         except FitnessError as error:
-            if error.earlier is not None:
+            state = self.search.state
+            if error.earlier is not None and state.scored < len(state.brood):
                 self.search.tell(error.earlier)
             error.result = self.result("error")
+            self._save()
             raise
-        finally:
-            self.progress.close()
-        if len(state.best_genes):
-            return self.result(reason)
-        if reason == "interrupted":
-            raise KeyboardInterrupt
-        raise InputError(f"The fitness was NaN for all {state.evaluations:,} genomes tried.")
+        self._save()
+        return reason
 
-    def _loop(self, guard: InterruptGuard) -> str:
-        search, state, stopping = self.search, self.search.state, self.stopping
-        part = float(search.problem.threads) if self.in_parts else float("inf")
-        started = perf_counter()
-        seconds, next_draw = 0.0, _FIRST_DRAW_SECONDS if self.progress.wanted else float("inf")
-        while not (reason := stopping.reason(state, seconds)):
+    def _save(self) -> None:
+        if self.watchers.checkpoint:
+            state = self.search.state
+            waiting = [self._replay] if len(self._replay) else []
+            self.watchers.checkpoint.save(
+                replace(state, lessons=state.lessons + waiting), self.seed
+            )
+
+    def _loop(self) -> str:
+        search, state = self.search, self.search.state
+        stopping, callback = self.watchers.stopping, self.watchers.callback
+        while len(state.brood) or not (reason := stopping.between_generations(state)):
             genes = search.ask()
-            most = min(part, stopping.evaluations - state.evaluations)
-            if len(genes) > most:
-                genes = genes[: int(most)]
-            began = perf_counter()
-            try:
-                guard.is_open = True
-                if guard.is_pending:
-                    return "interrupted"
-                values = self.evaluate(genes)
-                guard.is_open = False
-            except KeyboardInterrupt:
-                return "interrupted"
-            now = perf_counter()
-            if self.in_parts:
-                part = max(
-                    len(genes) * _PART_SECONDS / (now - began + 1e-9), search.problem.threads
-                )
-            if search.tell(values) and self.callback is not None:
-                try:
-                    if self.callback(self.result("")):
-                        return "callback"
-                except KeyboardInterrupt:
-                    return "interrupted"
-            seconds = now - started
-            if seconds >= next_draw:
-                next_draw = seconds + _DRAW_SECONDS
-                best = search.problem.signs[0] * state.best_scores[COST]
-                self.progress.update(
+            while len(genes):
+                values = self._evaluate_part(genes)
+                search.tell(values)
+                genes = genes[len(values) :]
+            genes, scores = state.brood, state.brood_scores
+            if self._learn:
+                genes, scores = self._lesson(genes.copy(), scores.copy())
+            search.end_generation(genes, scores)
+            if callback is not None and self._interruptibly(callback, self.result("")):
+                return "callback"
+        return reason
+
+    def _interruptibly(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call the user's code, where Ctrl-C can strike without harm to the state."""
+        guard = self._guard
+        try:
+            guard.is_open = True
+            if guard.is_pending:
+                raise KeyboardInterrupt
+            return function(*arguments)
+        except KeyboardInterrupt:
+            raise _Stop("interrupted") from None
+        finally:
+            guard.is_open = False
+
+    def _evaluate_part(self, genes: Genes) -> FloatArray:
+        """The values of the first few genomes: as many as the budget and the watchers allow."""
+        most = min(self._part, self.watchers.stopping.evaluations - self.search.state.evaluations)
+        if most < 1:
+            raise _Stop("max_evaluations")
+        if self._now >= self._next_watch:
+            self._watch()
+        if len(genes) > most:
+            threads = self.search.problem.threads
+            genes = genes[: int(most if most < self._part else most // threads * threads)]
+        began = perf_counter()
+        values: FloatArray = self._interruptibly(self._evaluate, genes)
+        self._now = perf_counter()
+        # It grows slowly, because a quick part may have held only cached or failing genomes.
+        fits = len(genes) * self.fitness.part_seconds / (self._now - began + 1e-9)
+        self._part = max(min(fits, 4 * self._part), self.search.problem.threads)
+        return values
+
+    def _watch(self) -> None:
+        state, now = self.search.state, self._now
+        stopping, progress = self.watchers.stopping, self.watchers.progress
+        seconds, deadline = now - self._started, self._started + stopping.seconds
+        if not state.evaluations:
+            return
+        if now >= deadline:
+            raise _Stop("max_seconds")
+        self._next_watch = deadline
+        if checkpoint := self.watchers.checkpoint:
+            if now >= checkpoint.due:
+                self._save()
+            self._next_watch = min(self._next_watch, checkpoint.due)
+        if progress.wanted:
+            if now >= self._next_draw:
+                self._next_draw = now + _DRAW_SECONDS
+                best = self.search.problem.signs[0] * state.best_scores[COST]
+                progress.update(
                     stopping.share_done(state, seconds), seconds, state.evaluations, best
                 )
-        return reason
+            self._next_watch = min(self._next_watch, self._next_draw)
+
+    def _lesson(self, genes: Genes, scores: FloatArray) -> tuple[Genes, FloatArray]:
+        """Let the brood learn. A resumed run learns again, from the scores that were saved."""
+        state = self.search.state
+        assert self._learn
+        if state.lessons:
+            self._replay, state.lessons = np.concatenate(state.lessons), []
+        self._learn(state.population.key + LEARN, genes, scores, self._score)
+        self._replay = self._replay[:0]
+        return genes, scores
+
+    def _score(self, genes: Genes) -> FloatArray:
+        search, state = self.search, self.search.state
+        search.repair(genes)
+        scores, done = np.empty((len(genes), len(state.record))), 0
+        checks = np.array([zlib.crc32(row) for row in genes] if self.watchers.checkpoint else [])
+        if len(saved := self._replay[: len(genes)]):
+            # A search that draws from its own generator goes another way the second time.
+            done = len(saved) if (saved[:, -1] == checks[: len(saved)]).all() else 0
+            scores[:done] = saved[:done, :-1]
+            state.lessons.append(saved[:done])
+            self._replay = self._replay[done:] if done else saved[:0]
+        while done < len(genes):
+            values = self._evaluate_part(genes[done:])
+            part = slice(done, done := done + len(values))
+            search.count(genes[part], values, scores[part])
+            if len(checks):
+                state.lessons.append(np.column_stack((scores[part], checks[part])))
+        return scores

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray, IntArray
+from speciate.engine.learning import Learning
 from speciate.engine.state import Population, Problem
 from speciate.spaces.space import Genes
 
@@ -30,6 +31,9 @@ class Strategy(ABC):
 
 class Method(ABC):
     """A recipe for a search."""
+
+    learning: Learning | None = None
+    """How children improve during their life, between being scored and competing to survive."""
 
     @abstractmethod
     def bind(self, problem: Problem) -> Strategy:

@@ -1,34 +1,26 @@
-"""`minimize` and `maximize`: check the arguments, and start the loop."""
+"""`minimize` and `maximize`."""
 
-import os
-from collections.abc import Callable, Sequence
-from typing import Any, TypedDict, Unpack
+from collections.abc import Callable
+from typing import Any, Literal, Unpack
 
-import numpy as np
-
-from speciate.compiled.arrays import Array
-from speciate.compiled.threads import available_cores
-from speciate.engine.defaults import default_method
-from speciate.engine.fitness import Fitness, as_fitness
-from speciate.engine.loop import Run
-from speciate.engine.method import Method
+from speciate.compiled.kernel import is_compiled
+from speciate.engine.compiled_fitness import CompiledFitness
+from speciate.engine.fitness import BatchFitness, ConstrainedFitness, Fitness, PlainFitness
+from speciate.engine.loop import Run, Watchers
+from speciate.engine.memo import CachedFitness
 from speciate.engine.progress import ProgressBar
 from speciate.engine.result import Result
-from speciate.engine.search import Search, new_state
-from speciate.engine.state import Problem
+from speciate.engine.setup import SearchOptions, set_up
 from speciate.engine.stopping import Limits, Stopping
-from speciate.errors import check_count, check_function, check_keywords, check_kind
+from speciate.errors import InputError, check_function, check_keywords
 from speciate.spaces.space import Space
 
 
-class Options(TypedDict, total=False):
+class Options(SearchOptions, total=False):
     """The keywords of `minimize` and `maximize`."""
 
-    method: Method | None
-    seed: int | None
     vectorized: bool
-    workers: int | None
-    initial: Sequence[Any] | Array | None
+    on_error: Literal["raise", "fail"]
     max_evaluations: int | None
     max_generations: int | None
     max_seconds: float | None
@@ -45,19 +37,27 @@ def minimize(
 
     Args:
         fitness: A function of one genome, in plain Python or `numba.njit`. NaN ranks last.
-        space: The kind of genome, such as `Bits(100)`.
+        space: The kind of genome, such as `Reals(10, -5, 5)`.
         method: The recipe, such as `GA(population=200)`. The default suits the space.
         seed: Fixes the run, whatever the number of workers.
         vectorized: The function takes one genome a row and returns one value a row.
-        workers: The number of threads for compiled work. The default is every core.
+        workers: Processes for a plain Python fitness, and threads for compiled work. By default a
+            Python fitness runs in the caller's thread and compiled work on every core.
+        objectives: How many values the fitness returns, or "min" or "max" for each.
+        constraints: A function like the fitness, whose values are at most 0 when they are met; or
+            the number of such values that the fitness returns after its objectives.
+        repair: A function that mends one genome, in place or by returning it, before it is scored.
         initial: Genomes to start from.
+        noisy: The fitness can differ between calls, so it is never cached, and is averaged.
+        on_error: "raise" an exception in the fitness, or "fail" the genome as if it were NaN.
+        checkpoint: A file for the state. The same call resumes from it.
         max_evaluations: Never exceeded.
         max_generations: Not counting the first, random one.
         max_seconds: Decides only where the run ends, not its course.
-        max_stall: Stop after this many generations without a better best.
+        max_stall: Stop after this many generations without a gain.
         target: Stop after the generation that reaches this fitness.
         callback: Gets the `Result` so far after each generation, and returns True to stop.
-        progress: Whether to show a bar on standard error. The default is to on a terminal.
+        progress: Whether to show a bar on standard error. By default it shows on a terminal.
 
     With no budget, a run ends when it stops gaining. Ctrl-C returns the result so far.
     """
@@ -71,26 +71,44 @@ def maximize(
     return _optimize(-1.0, fitness, space, options)
 
 
+def _as_fitness(function: Any, vectorized: bool, workers: int) -> Fitness:
+    if isinstance(function, Fitness):
+        return function
+    if vectorized:
+        return BatchFitness(function)
+    if is_compiled(function):
+        return CompiledFitness(function)
+    if workers == 1:
+        return PlainFitness(function)
+    from speciate.engine.processes import ProcessFitness  # loky is slow to import
+
+    return ProcessFitness(function, workers)
+
+
 def _optimize(
     sign: float, function: Callable[[Any], Any] | Fitness, space: Space, options: Options
 ) -> Result:
     check_keywords(options, Options.__annotations__)
-    fitness = as_fitness(function, options.get("vectorized", False))
-    check_kind("space", space, Space, "Bits(100)")
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    seed = check_count("seed", given.get("seed", int.from_bytes(os.urandom(4))), 0, 2**128)
+    if not isinstance(function, Fitness):
+        check_function("The fitness", function)
     if "callback" in given:
         check_function("callback", given["callback"])
-    problem = Problem(
-        space=space,
-        signs=np.array([sign]),
-        threads=check_count("workers", given.get("workers", available_cores()), 1, 1024),
-        initial=space.encode(given["initial"]) if "initial" in given else None,
+    if (policy := given.get("on_error", "raise")) not in ("raise", "fail"):
+        raise InputError(f"on_error must be 'raise' or 'fail', not {policy!r}.")
+    search, seed, checkpoint = set_up(space, sign, given, policy == "fail")
+    problem = search.problem
+    stopping = Stopping(
+        Limits(**{name: given.get(name) for name in Limits.__annotations__}), problem
     )
-    method = given.get("method") or default_method(problem)
-    check_kind("method", method, Method, "GA()")
-    limits = Limits(**{name: given.get(name) for name in Limits.__annotations__})
-    stopping = Stopping(limits, problem)
-    search = Search(problem, method, new_state(problem, seed))
-    progress = ProgressBar(given.get("progress"))
-    return Run(search, fitness, stopping, seed, given.get("callback"), progress).finish()
+    watchers = Watchers(
+        stopping, ProgressBar(given.get("progress")), given.get("callback"), checkpoint
+    )
+
+    vectorized = bool(given.get("vectorized"))
+    fitness = _as_fitness(function, vectorized, problem.threads if "workers" in given else 1)
+    if callable(given.get("constraints")):
+        fitness = ConstrainedFitness(fitness, _as_fitness(given["constraints"], vectorized, 1))
+    if not (problem.noisy or isinstance(function, Fitness)):
+        fitness = CachedFitness(fitness)
+    return Run(search, fitness, watchers, seed).finish()

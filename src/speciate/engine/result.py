@@ -1,14 +1,17 @@
 """What a run found."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from speciate.compiled.arrays import Array, FloatArray
+from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.engine.history import as_records
+from speciate.engine.pareto import hypervolume, non_dominated
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import Problem, State
+from speciate.errors import InputError
 
 
 class Result:
@@ -16,7 +19,7 @@ class Result:
 
     Attributes:
         evaluations: How many genomes were scored.
-        failures: How many of those gave NaN.
+        failures: How many of those gave NaN, or raised an error that was forgiven.
         generations: Finished generations after the first, random one.
         reason: Why the run ended: the name of the keyword that ended it, "callback",
             "interrupted" or "error". Empty while it goes on.
@@ -42,13 +45,51 @@ class Result:
 
     @property
     def best(self) -> Any:
-        """The best genome ever scored, as the fitness function takes it. None if there is none."""
+        """The best genome ever scored, as the fitness function takes it. None if there is none.
+
+        With several objectives it is the best on the first; see `front`.
+        """
         return self._space.decode_each(self._best_genes)[0] if len(self._best_genes) else None
 
     @property
-    def fitness(self) -> float:
-        """The fitness of `best`."""
-        return float(self._fitness_of(self._best_scores))
+    def fitness(self) -> Any:
+        """The fitness of `best`: a float, or an array with several objectives."""
+        values = self._fitness_of(self._best_scores)
+        return values if values.ndim else float(values)
+
+    @property
+    def violation(self) -> float:
+        """By how much `best` breaks the constraints, in total."""
+        return float(self._best_scores[VIOLATION])
+
+    @property
+    def feasible(self) -> bool:
+        """Whether `best` meets every constraint. If not, it is the genome that comes nearest."""
+        return self.violation == 0
+
+    @cached_property
+    def _front(self) -> IntArray:
+        rows = np.flatnonzero(non_dominated(self._scores))
+        rows = rows[np.unique(self._genes[rows], axis=0, return_index=True)[1]]
+        return rows[np.argsort(self._scores[rows, COST], kind="stable")]
+
+    @cached_property
+    def front(self) -> Any:
+        """The different genomes of `population` that none dominates, by first objective."""
+        return self._space.decode_each(self._genes[self._front])
+
+    @cached_property
+    def front_fitness(self) -> FloatArray:
+        """The fitness of each genome of `front`."""
+        return self._fitness_of(self._scores[self._front])
+
+    def hypervolume(self, reference: Sequence[float]) -> float:
+        """The volume that the feasible front dominates, up to a worse `reference` fitness."""
+        if np.shape(reference) != self._signs.shape:
+            raise InputError(f"The reference needs {len(self._signs)} numbers, one per objective.")
+        scores = self._scores[self._front]
+        costs = scores[scores[:, VIOLATION] == 0, COST:]
+        return hypervolume(costs, self._signs * np.array(reference, np.float64))
 
     @cached_property
     def history(self) -> Array:
@@ -70,8 +111,9 @@ class Result:
         return self._fitness_of(self._scores)
 
     def __repr__(self) -> str:
+        flag = "" if self.feasible else f"INFEASIBLE, violation={self.violation!r}, "
         with np.printoptions(threshold=20):
             return (
-                f"Result(fitness={self.fitness!r}, best={self.best!r}, "
+                f"Result({flag}fitness={self.fitness!r}, best={self.best!r}, "
                 f"evaluations={self.evaluations}, reason={self.reason!r})"
             )

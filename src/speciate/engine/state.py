@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray
+from speciate.engine.pareto import pareto_standing
 from speciate.engine.scores import standing
 from speciate.errors import InputError
 from speciate.spaces.space import Genes, Space
@@ -27,10 +28,14 @@ class Problem:
     initial: Genes | None = None
     noisy: bool = False
     """Whether scoring a genome twice can give two answers."""
+    outputs: int = 1
+    """How many values the fitness returns: the objectives, then any constraints."""
+    forgiving: bool = False
+    """Whether an exception in the fitness counts as a failed evaluation."""
 
     def standing(self, scores: FloatArray) -> FloatArray:
         """One cost per row of scores, for selection and survival."""
-        return standing(scores)
+        return standing(scores) if len(self.signs) == 1 else pareto_standing(scores)
 
     def first_genes(self, key: int, count: int) -> Genes:
         """A first generation: all the user's starting genomes, and random ones up to `count`."""
@@ -76,8 +81,14 @@ class State:
     brood_scores: FloatArray
     best_genes: Genes
     best_scores: FloatArray
+    record: FloatArray
+    """The best row of scores ever seen. It differs from `best_scores` only in a noisy run."""
+    landmark: FloatArray
+    """With several objectives, some of the front at the last gain, and then its extent."""
     history: FloatArray
     """A row per finished generation, and spare rows."""
+    lessons: list[FloatArray] = field(default_factory=list)
+    """Learning's scores so far in this generation, each followed by its genome's checksum."""
     scored: int = 0
     """How many of the brood have their scores."""
     generations: int = 0

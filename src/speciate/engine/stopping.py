@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import Problem, State
-from speciate.errors import check_count, check_number
+from speciate.errors import InputError, check_count, check_number
 
 _PATIENCE_GENERATIONS = 100
 _PATIENCE_EVALUATIONS = 20_000
@@ -41,35 +41,35 @@ class Stopping:
             self.seconds = check_number("max_seconds", limits.max_seconds, 0)
         self._target_cost = None
         if limits.target is not None:
+            if len(problem.signs) > 1:
+                raise InputError(
+                    "target needs a single objective; stop with a budget or a callback."
+                )
             self._target_cost = problem.signs[0] * check_number("target", limits.target)
         self._patience = math.inf
         if min(self.evaluations, self._generations, self._stall, self.seconds) == math.inf:
             self._patience = max(_PATIENCE_EVALUATIONS, _PATIENCE_PER_CELL * problem.space.width)
             self._patience *= 1 if limits.target is None else _TARGET_PATIENCE
 
-    def reason(self, state: State, seconds: float) -> str:
-        """Why the run should end now, or an empty string."""
-        # Within a generation only the budgets apply, so the size of its parts changes nothing.
-        if state.generations and not state.scored:
-            best = state.best_scores
-            target = self._target_cost
-            if target is not None and best[COST] <= target and not best[VIOLATION]:
-                return "target"
-            if state.generations > self._generations:
-                return "max_generations"
-            stalled = state.generations - 1 - state.gain_generation
-            if stalled >= self._stall or (
-                stalled >= _PATIENCE_GENERATIONS
-                and state.evaluations - state.gain_evaluations >= self._patience
-            ):
-                return "max_stall"
-            if state.evaluations >= _MOST_PATIENCES * self._patience and (
-                state.generations > _MOST_PATIENCES * _PATIENCE_GENERATIONS
-            ):
-                return "max_evaluations"
-        if state.evaluations >= self.evaluations:
-            return "max_evaluations"
-        return "max_seconds" if seconds >= self.seconds and state.evaluations else ""
+    def between_generations(self, state: State) -> str:
+        """Why no new generation should start, or an empty string."""
+        if not state.generations:
+            return ""
+        best, target = state.best_scores, self._target_cost
+        if target is not None and best[COST] <= target and not best[VIOLATION]:
+            return "target"
+        if state.generations > self._generations:
+            return "max_generations"
+        stalled = state.generations - 1 - state.gain_generation
+        if stalled >= self._stall or (
+            stalled >= _PATIENCE_GENERATIONS
+            and state.evaluations - state.gain_evaluations >= self._patience
+        ):
+            return "max_stall"
+        endless = state.evaluations >= _MOST_PATIENCES * self._patience and (
+            state.generations > _MOST_PATIENCES * _PATIENCE_GENERATIONS
+        )
+        return "max_evaluations" if endless or state.evaluations >= self.evaluations else ""
 
     def share_done(self, state: State, seconds: float) -> float | None:
         """How near the closest budget is to its end, from 0 to 1. None if there is no budget."""

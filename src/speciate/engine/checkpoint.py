@@ -1,0 +1,193 @@
+"""A run's state on disk: data only, versioned, and tied to its problem.
+
+The file is a first line naming the format and version, the SHA-256 of the rest, and an
+uncompressed NumPy .npz archive. Its array "header" is JSON, and the others are the state's.
+"""
+
+import dataclasses
+import hashlib
+import io
+import json
+import os
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from speciate.compiled.arrays import Array
+from speciate.engine.fitness import Evaluate
+from speciate.engine.method import Method
+from speciate.engine.scores import grade
+from speciate.engine.state import Population, Problem, State
+from speciate.errors import InputError
+from speciate.files import write_atomically
+
+VERSION = 1
+_MAGIC = b"speciate checkpoint "
+_ARRAYS = ("brood", "brood_scores", "best_genes", "best_scores", "record", "landmark")
+_COUNTERS = (
+    "scored",
+    "generations",
+    "evaluations",
+    "failures",
+    "gain_generation",
+    "gain_evaluations",
+)
+_SHORTEST_WAIT, _LONGEST_WAIT = 1.0, 5.0
+
+
+def describe(value: Any) -> Any:
+    """What tells one space or recipe from another, as JSON. Code and addresses play no part."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        # Settings at their defaults are left out, so that a later release may add settings.
+        settings = {
+            field.name: described
+            for field in dataclasses.fields(value)
+            if field.compare
+            and (described := describe(getattr(value, field.name))) != describe(field.default)
+        }
+        return [type(value).__name__, settings]
+    if isinstance(value, np.ndarray | np.generic):
+        return describe(value.tolist())
+    if isinstance(value, Mapping):
+        return describe(list(value.items()))
+    if isinstance(value, list | tuple):
+        return [describe(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(json.dumps(describe(item)) for item in value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return "function" if callable(value) else type(value).__name__
+
+
+class Checkpoint:
+    """The file of one run."""
+
+    def __init__(self, path: str | os.PathLike[str], problem: Problem, method: Method) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"checkpoint must be a path, not {path!r}.")
+        self.path, self.problem = Path(path).absolute(), problem  # the fitness may change folder
+        aspects = {
+            "space": problem.space,
+            "method": method,
+            "direction or number of objectives": problem.signs,
+            "number of constraints": problem.outputs - len(problem.signs),
+            "setting of noisy": problem.noisy,
+        }
+        self._identity = {
+            name: hashlib.sha256(json.dumps(describe(aspect)).encode()).hexdigest()
+            for name, aspect in aspects.items()
+        }
+        self._witness: dict[str, Array] = {}
+        self.due = 0.0
+        """When the next write should be, on the clock of `perf_counter`."""
+
+    def _refusal(self, why: str) -> InputError:
+        return InputError(f"The checkpoint {self.path} {why}; it was left as it is.")
+
+    def save(self, state: State, seed: int) -> None:
+        """Write the state, atomically."""
+        began, population = perf_counter(), state.population
+        if not self._witness and len(state.best_genes):
+            self._witness = {"witness_genes": state.best_genes, "witness_scores": state.best_scores}
+        header = {name: getattr(state, name) for name in _COUNTERS}
+        header |= {"identity": self._identity, "seed": seed, "key": population.key}
+        arrays: dict[str, Any] = {name: getattr(state, name) for name in _ARRAYS} | self._witness
+        arrays |= {f"memory.{name}": array for name, array in population.memory.items()}
+        arrays |= {
+            "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
+            "genes": population.genes,
+            "scores": population.scores,
+            "brood_scores": state.brood_scores[: state.scored],
+            "history": state.history[: state.generations],
+            "lessons": np.concatenate([np.empty((0, len(state.record) + 1)), *state.lessons]),
+        }
+        archive = io.BytesIO()
+        np.savez(archive, allow_pickle=False, **arrays)
+        body = archive.getbuffer()
+        write_atomically(
+            self.path, b"%s%d\n%s%s" % (_MAGIC, VERSION, hashlib.sha256(body).digest(), body)
+        )
+        now = perf_counter()
+        self.due = now + min(max(50 * (now - began), _SHORTEST_WAIT), _LONGEST_WAIT)
+
+    def load(self, seed: int | None) -> tuple[State, int] | None:
+        """The stored state and its seed, or None if there is no file yet."""
+        if not self.path.exists():
+            if not self.path.parent.is_dir():
+                raise InputError(f"The checkpoint's folder {self.path.parent} does not exist.")
+            return None
+        try:
+            arrays = self._read()
+            header = json.loads(arrays["header"].tobytes())
+            for name, digest in self._identity.items():
+                if header["identity"][name] != digest:
+                    raise self._refusal(f"is from a run with another {name}")
+            if seed not in (None, header["seed"]):
+                raise self._refusal(f"is from a run with another seed, {header['seed']}")
+            self._witness = {name: a for name, a in arrays.items() if name.startswith("witness_")}
+            return self._state_from(header, arrays), int(header["seed"])
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, EOFError, RecursionError, zipfile.BadZipFile):
+            raise self._refusal("is damaged") from None
+
+    def _read(self) -> dict[str, Array]:
+        if not self.path.is_file():
+            raise self._refusal("is not a file")
+        with self.path.open("rb") as file:
+            first_line = file.readline(40)
+            if not first_line.startswith(_MAGIC):
+                raise self._refusal("is damaged, or is not a speciate checkpoint")
+            if int(first_line.removeprefix(_MAGIC)) != VERSION:
+                raise self._refusal("is damaged, or is from a newer version of speciate")
+            digest, body = file.read(32), file.read()
+        if hashlib.sha256(body).digest() != digest:
+            raise ValueError
+        with np.load(io.BytesIO(body), allow_pickle=False) as archive:
+            return dict(archive)
+
+    def _state_from(self, header: dict[str, Any], arrays: dict[str, Array]) -> State:
+        space, columns = self.problem.space, 1 + len(self.problem.signs)
+        for name in ("genes", "brood", "best_genes"):
+            if arrays[name].shape[1:] != (space.width,) or arrays[name].dtype != space.dtype:
+                raise ValueError
+        if arrays["scores"].shape != (len(arrays["genes"]), columns):
+            raise ValueError
+        memory = {
+            n.removeprefix("memory."): a for n, a in arrays.items() if n.startswith("memory.")
+        }
+        fields: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
+        fields |= {name: int(header[name]) for name in _COUNTERS}
+        fields["brood_scores"] = np.empty((len(arrays["brood"]), columns))
+        fields["brood_scores"][: fields["scored"]] = arrays["brood_scores"]
+        return State(
+            population=Population(int(header["key"]), arrays["genes"], arrays["scores"], memory),
+            history=arrays["history"],
+            lessons=[arrays["lessons"]],
+            **fields,
+        )
+
+    def verify(self, state: State, evaluate: Evaluate) -> None:
+        """Refuse the file unless the fitness gives an early genome and the best their old scores.
+
+        The best alone would not do: different functions often share an optimum.
+        """
+        if not self._witness or self.problem.noisy:
+            return
+        genes = np.concatenate([self._witness["witness_genes"], state.best_genes])
+        stored = np.stack([self._witness["witness_scores"], state.best_scores])
+        if np.array_equal(genes[0], genes[1]):
+            genes, stored = genes[:1], stored[:1]
+        scores = np.empty_like(stored)
+        grade(evaluate(genes), self.problem.signs, scores, state.record)
+        # A batch of another size may round differently.
+        scale = np.abs(np.nan_to_num(stored, posinf=0, neginf=0)).max(axis=0)
+        if not np.isclose(scores, stored, rtol=1e-9, atol=1e-12 * scale).all():
+            raise self._refusal(
+                "is from another fitness function, or one that needs noisy=True: a stored genome "
+                "now scores differently"
+            )
