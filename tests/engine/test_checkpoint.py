@@ -129,7 +129,7 @@ def saved(tmp_path):
     ("change", "message"),
     [
         ({"space": sp.Reals(4, -1, 2)}, "another space"),
-        ({"method": sp.GA()}, "another method"),
+        ({"method": sp.GA(population=7)}, "another method"),
         ({"seed": 2}, "another seed"),
         ({"run": sp.maximize}, "another direction"),
         ({"fitness": lambda x: rugged(x) + 1e-6}, "another fitness"),
