@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from speciate.engine.pareto import (
+    fill_places,
     hypervolume,
     non_dominated,
     pareto_standing,
-    rank_for_places,
     sorted_rows,
 )
 
@@ -51,6 +51,10 @@ def test_fronts_match_peeling_with_ties_violations_and_infinities(objectives):
         expected = slow_fronts(scores)
         assert np.floor(pareto_standing(scores)).tolist() == expected.tolist()
         assert non_dominated(scores).tolist() == (expected == 0).tolist()
+        for places in range(1, count + 1):
+            chosen = fill_places(scores, sorted_rows(scores), count, places)
+            assert len(set(chosen)) == places
+            assert sorted(expected[chosen]) == sorted(expected)[:places]
 
 
 @pytest.mark.parametrize("objectives", [2, 3, 4])
@@ -66,8 +70,7 @@ def test_pruning_drops_the_most_crowded_one_at_a_time(objectives, places):
     left, spans = list(range(60)), np.ptp(scores[:, 1:], axis=0)
     while len(left) > places:
         del left[slow_crowding(scores[left, 1:], spans).argmin()]
-    costs = rank_for_places(scores, sorted_rows(scores), places)
-    assert sorted(costs.argsort()[:places]) == left
+    assert sorted(fill_places(scores, sorted_rows(scores), 60, places)) == left
 
 
 def test_a_repeat_is_last_in_its_front_and_takes_no_room_from_the_original():

@@ -10,9 +10,10 @@ import numpy as np
 
 from speciate.compiled.arrays import BoolArray, FloatArray, IntArray
 from speciate.compiled.kernel import kernel
-from speciate.engine.scores import COST, VIOLATION
+from speciate.engine.scores import COST, LARGEST, VIOLATION
 
 _BELOW, _ABOVE = 0, 1
+_REPEAT = 0.75  # a repeat adds nothing to its front, so it is above crowding's 0 to 0.5
 
 
 @kernel(inline=True)
@@ -122,81 +123,85 @@ def _link_neighbours(
 
 
 @kernel(inline=True)
-def _room(scores: FloatArray, links: IntArray, spans: FloatArray, row: int) -> float:
+def _room(scores: FloatArray, links: IntArray, spans: FloatArray, row: np.uint64) -> float:
     """The crowding distance: the gaps between a row's neighbours, as shares of the ranges."""
     room = 0.0
     for objective in range(len(spans)):
         if spans[objective] > 0:
             below, above = links[row, objective, _BELOW], links[row, objective, _ABOVE]
             if below < 0 or above < 0:
-                return math.inf
-            low, high = scores[below, COST + objective], scores[above, COST + objective]
+                return LARGEST
+            column = np.uint64(COST + objective)
+            low, high = scores[np.uint64(below), column], scores[np.uint64(above), column]
             if high > low:
                 room += (high / 2 - low / 2) / spans[objective]
-    return room
+    return min(room, LARGEST)
 
 
 @kernel
 def _prune(
     scores: FloatArray,
-    front: IntArray,
     count: int,
     links: IntArray,
     spans: FloatArray,
     rooms: FloatArray,
-    heap: IntArray,
+    tree: IntArray,
 ) -> None:
-    """Drop the most crowded row `count` times, giving its room to its neighbours. Marks it -1."""
-    size = len(front)
-    for place in range(size):
-        heap[place] = front[place]
-    # Rooms only grow, so a row's room is brought up to date when it reaches the top of the heap.
-    start = size // 2
+    """Drop the most crowded row `count` times. Dropped rows, like outsiders, have infinite room."""
+    # A knock-out tournament: unlike a heap, it is replayed without branches that depend on data.
+    leaves, one = np.uint64(len(rooms)), np.uint64(1)
+    for row in range(len(rooms)):
+        tree[len(rooms) + row] = row
+    for match in range(len(rooms) - 1, 0, -1):
+        left, right = np.uint64(tree[2 * match]), np.uint64(tree[2 * match + 1])
+        tree[match] = right if rooms[right] < rooms[left] else left
     while count:
-        if start:
-            start -= 1
-        else:
-            row = heap[0]
-            room = _room(scores, links, spans, row)
-            if room <= rooms[row]:
-                for objective in range(len(spans)):
-                    below, above = links[row, objective, _BELOW], links[row, objective, _ABOVE]
-                    if below >= 0:
-                        links[below, objective, _ABOVE] = above
-                    if above >= 0:
-                        links[above, objective, _BELOW] = below
-                room, count, size = -1.0, count - 1, size - 1
-                heap[0] = heap[size]
-            rooms[row] = room
-        place, row = start, heap[start]
-        while 2 * place + 1 < size:
-            child = 2 * place + 1
-            child += child + 1 < size and rooms[heap[child + 1]] < rooms[heap[child]]
-            if rooms[heap[child]] >= rooms[row]:
-                break
-            heap[place], place = heap[child], child
-        heap[place] = row
+        # Rooms only grow, so a row's room is brought up to date when it seems the smallest.
+        winner = np.uint64(tree[1])
+        least = _room(scores, links, spans, winner)
+        if least <= rooms[winner]:
+            for objective in range(len(spans)):
+                below, above = links[winner, objective, _BELOW], links[winner, objective, _ABOVE]
+                if below >= 0:
+                    links[below, objective, _ABOVE] = above
+                if above >= 0:
+                    links[above, objective, _BELOW] = below
+            least, count = math.inf, count - 1
+        rooms[winner], node = least, leaves + winner
+        while node > one:
+            rival, node = np.uint64(tree[node ^ one]), node >> one
+            room = rooms[rival]
+            winner = rival if room < least else winner
+            least = room if room < least else least
+            tree[node] = winner
 
 
 @kernel
 def _rank(
     scores: FloatArray,
     order: IntArray,
+    preferred: int,
     places: int,
     work: IntArray,
     links: IntArray,
-    spans: FloatArray,
-    costs: FloatArray,
+    numbers: FloatArray,
 ) -> None:
-    last, earlier, members, spare = work[0], work[1], work[2], work[3]
-    for row in range(len(costs)):
-        costs[row] = math.inf
-    for number in range(_link_fronts(scores, order, last, earlier, spare)):
-        start, row, size = len(members), last[number], 0
+    """Put costs at the start of `numbers`, and the rows that win `places` at that of `work`.
+
+    Only the first `preferred` rows of `order` are ranked, and only until the places are full.
+    """
+    rows, left, cut = len(scores), places, math.inf
+    last, earlier, members = work[:rows], work[rows : 2 * rows], work[2 * rows : 3 * rows]
+    costs, rooms, spans = numbers[:rows], numbers[rows : 2 * rows], numbers[2 * rows :]
+    spare = work[3 * rows :]
+    for row in range(rows):
+        costs[row] = rooms[row] = math.inf
+    for number in range(_link_fronts(scores, order[:preferred], last, earlier, spare)):
+        start, row, size = rows, last[number], 0
         while row >= 0:
             size += 1
             if earlier[row] >= 0 and _is_repeat(scores, earlier[row], row):
-                costs[row] = number + 0.75  # a repeat adds nothing to its front
+                costs[row] = number + _REPEAT
             else:
                 start -= 1
                 members[start] = row
@@ -204,52 +209,48 @@ def _rank(
         front = members[start:]
         _link_neighbours(scores, front, spare, links, spans)
         for row in front:
-            costs[row] = _room(scores, links, spans, row)
-        if places < len(front):
-            _prune(scores, front, len(front) - places, links, spans, costs, spare)
+            rooms[np.uint64(row)] = _room(scores, links, spans, np.uint64(row))
+        if left < len(front):
+            _prune(scores, len(front) - left, links, spans, rooms, spare)
         for row in front:
-            costs[row] = number + (0.5 / (1 + costs[row]) if costs[row] >= 0 else 0.625)
-        places -= size
-        if places <= 0:
+            room, rooms[np.uint64(row)] = rooms[np.uint64(row)], math.inf
+            costs[np.uint64(row)] = number + 0.5 / (1 + room) if room < math.inf else room
+        left -= size
+        if left <= 0:
+            cut = number + _REPEAT
             break
+    filled = 0
+    for at_cut in range(2):
+        for row in order:
+            if filled == places:
+                return
+            work[filled] = row
+            filled += costs[row] == cut if at_cut else costs[row] < cut
 
 
 def sorted_rows(scores: FloatArray) -> IntArray:
     """The rows in order of violation, then of each cost in turn. Ties break by position."""
     order = scores[:, COST].argsort()  # NumPy's vectorised sort does most of the work
-    _sort(scores, VIOLATION, order, np.empty_like(order))
+    _sort(scores, VIOLATION, order, np.empty(len(order), np.int64))
     return order
 
 
-def rank_for_places(scores: FloatArray, order: IntArray, places: int) -> FloatArray:
-    """Costs whose lowest `places` are the best and most evenly spread of the rows in `order`.
-
-    `order` is `sorted_rows` or a part of it. Other rows, and fronts with no place, cost infinity.
-    """
-    count, objectives = len(scores), scores.shape[1] - COST
-    work, links = np.empty((4, count), np.int64), np.empty((count, objectives, 2), np.int64)
-    costs = np.empty(count)
-    _rank(scores, order, places, work, links, np.empty(objectives), costs)
-    return costs
-
-
-@kernel
-def _choose(order: IntArray, costs: FloatArray, cut: float, chosen: IntArray) -> None:
-    count = 0
-    for at_cut in range(2):
-        for row in order:
-            if count < len(chosen):
-                chosen[count] = row
-                count += costs[row] == cut if at_cut else costs[row] < cut
+def _ranked(
+    scores: FloatArray, order: IntArray, preferred: int, places: int
+) -> tuple[FloatArray, IntArray]:
+    rows, objectives = len(scores), scores.shape[1] - COST
+    work, links = np.empty(5 * rows, np.int64), np.empty((rows, objectives, 2), np.int64)
+    numbers = np.empty(2 * rows + objectives)
+    _rank(scores, order, preferred, places, work, links, numbers)
+    return numbers[:rows], work[:places]
 
 
 def fill_places(scores: FloatArray, order: IntArray, preferred: int, places: int) -> IntArray:
-    """The rows that survive. Those after the first `preferred` of `order` only fill spare places."""
-    costs, chosen = rank_for_places(scores, order[:preferred], places), np.empty(places, np.int64)
-    ranked = costs.copy()
-    ranked.partition(places - 1)
-    _choose(order, costs, ranked[places - 1], chosen)
-    return chosen
+    """The `places` best and most evenly spread rows, given in the order of `sorted_rows`.
+
+    Rows after the first `preferred` of `order` may be in any order, and only fill spare places.
+    """
+    return _ranked(scores, order, preferred, places)[1]
 
 
 def pareto_standing(scores: FloatArray) -> FloatArray:
@@ -257,7 +258,7 @@ def pareto_standing(scores: FloatArray) -> FloatArray:
 
     The whole part of a cost is the number of the row's front. Only failures are infinite.
     """
-    return rank_for_places(scores, sorted_rows(scores), len(scores))
+    return _ranked(scores, sorted_rows(scores), len(scores), len(scores))[0]
 
 
 def non_dominated(scores: FloatArray) -> BoolArray:
@@ -267,7 +268,7 @@ def non_dominated(scores: FloatArray) -> BoolArray:
 
 def hypervolume(costs: FloatArray, reference: FloatArray) -> float:
     """The exact volume that rows of costs dominate, up to `reference`. Lower costs are better."""
-    import moocore
+    import moocore  # type: ignore[import-untyped]
 
     inside = costs[(costs < reference).all(axis=1)]
     if not len(inside):
