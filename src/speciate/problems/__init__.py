@@ -1,0 +1,1 @@
+"""Problems that a TOML file describes, scored by a Python function or an outside program."""
