@@ -4,6 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from speciate.compiled.arrays import FloatArray
 from speciate.compiled.kernel import specialise
 from speciate.compiled.maths import log_normal
 from speciate.compiled.stream import Stream
@@ -25,6 +28,7 @@ def _gene_loop(change: Callable[..., Any]) -> Callable[..., None]:
         key: int,
         genes: Genes,
         scale: float,
+        spared: FloatArray,
         lower: Genes,
         upper: Genes,
         *settings: Any,
@@ -33,10 +37,11 @@ def _gene_loop(change: Callable[..., Any]) -> Callable[..., None]:
         for slot in range(start, stop):
             stream, gene = Stream(key, slot), 0
             while True:
-                gap = log_normal(1 - stream.random()) * scale  # geometric, once rounded down
-                if not gap < length - gene:
+                # The table tells when to stop long before the logarithm would.
+                draw = 1 - stream.random()
+                if draw <= spared[length - gene]:
                     break
-                gene += int(gap)
+                gene = min(gene + int(log_normal(draw) * scale), length - 1)  # a geometric gap
                 low, high = lower[gene], upper[gene]
                 if low < high:
                     genes[slot, gene] = change(stream, genes[slot, gene], low, high, *settings)
@@ -49,5 +54,6 @@ def each_gene(
     change: Callable[..., Any], threads: int, rate: float, lower: Genes, upper: Genes, *more: Any
 ) -> Mutate:
     """With probability `rate`, set a gene to `change(stream, value, low, high, *more)`."""
-    scale = 0.0 if rate == 1 else 1 / math.log1p(-rate) if rate else -math.inf
-    return spread(specialise(_gene_loop, change), threads, scale, lower, upper, *more)
+    scale = 1 / math.log1p(-rate) if 0 < rate < 1 else 0.0
+    spared = (1 - rate) ** np.arange(len(lower) + 1)  # the chance that so many genes all stay
+    return spread(specialise(_gene_loop, change), threads, scale, spared, lower, upper, *more)
