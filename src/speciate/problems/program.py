@@ -79,7 +79,7 @@ class Program:
             )
         for word in arguments:
             for _, name in _PLACEHOLDER.findall(word):
-                if name and name not in variables.names:
+                if name and name not in variables.places:
                     raise InputError(
                         f"program has {{{name}}}, but there is no such variable; write "
                         f"{{{{{name}}}}} to pass the braces on."

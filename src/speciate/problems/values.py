@@ -1,7 +1,6 @@
 """Genomes as the user's fitness gets them. Worker processes import this, so it avoids Numba."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,14 +20,16 @@ def as_json(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Variables:
-    """The names of the blocks, and of those that are single values and not arrays."""
+    """Turns a genome of the problem's space into a dictionary of the variables."""
 
-    names: tuple[str, ...]
-    singles: frozenset[str]
+    places: dict[str, int | slice]
+    """Where each is in a genome that is one array. A single value's place is a position."""
 
-    def values(self, genome: Mapping[str, Any]) -> dict[str, Any]:
-        """A genome of the space, with its single values taken out of their arrays."""
-        return {
-            name: value.item() if name in self.singles and isinstance(value, np.ndarray) else value
-            for name, value in genome.items()
-        }
+    def values(self, genome: Any) -> dict[str, Any]:
+        """The variables, with single values as Python's own numbers."""
+        values = {}
+        for name, place in self.places.items():
+            value = genome[name if isinstance(genome, dict) else place]
+            is_single = isinstance(place, int) and isinstance(value, np.ndarray | np.generic)
+            values[name] = value.item() if is_single else value
+        return values

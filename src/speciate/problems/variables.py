@@ -4,8 +4,11 @@ import difflib
 import json
 import re
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
+
+from speciate.compiled.arrays import Array
 from speciate.errors import InputError, check_count
 from speciate.problems.values import NAME, Variables
 from speciate.spaces.bits import Bits
@@ -70,7 +73,28 @@ def _block(table: Mapping[str, Any]) -> Space:
     return Subset(check_count("out_of", table["out_of"], length), length)
 
 
-def read_variables(tables: object, settings: Collection[str]) -> tuple[Mixed, Variables]:
+def _joined(blocks: dict[str, Any]) -> Space:
+    """One space of their own kind if the blocks are all alike, since its method suits it best."""
+    parts = list(blocks.values())
+    kinds = {type(part) for part in parts}
+    if len(kinds) > 1 or kinds == {Choice}:
+        return Mixed(blocks)
+
+    def per_gene(field: str) -> Array:
+        return np.concatenate([np.broadcast_to(getattr(it, field), it.length) for it in parts])
+
+    if len(parts) == 1:
+        return cast(Space, parts[0])
+    if kinds == {Bits}:
+        return Bits(sum(part.length for part in parts))
+    if kinds == {Integers}:
+        return Integers(len(low := per_gene("low")), low, per_gene("high"))
+    if kinds == {Reals}:
+        return Reals(len(low := per_gene("low")), low, per_gene("high"), per_gene("log"))
+    return Mixed(blocks)
+
+
+def read_variables(tables: object, settings: Collection[str]) -> tuple[Space, Variables]:
     """Read the `[variables]` table. `settings` are the keys that belong above it."""
     if not isinstance(tables, dict) or not tables:
         raise InputError(
@@ -90,5 +114,9 @@ def read_variables(tables: object, settings: Collection[str]) -> tuple[Mixed, Va
             blocks[name] = _block(table)
         except InputError as error:
             raise InputError(f"Variable {name!r}: {error}") from None
-    singles = frozenset(name for name, table in tables.items() if "length" not in table)
-    return Mixed(blocks), Variables(tuple(blocks), singles)
+    places: dict[str, int | slice] = {}
+    start = 0
+    for name, table in tables.items():
+        stop = start + int(table.get("length", 1))
+        places[name], start = slice(start, stop) if "length" in table else start, stop
+    return _joined(blocks), Variables(places)
