@@ -6,6 +6,11 @@ from .engine.ga import GA as GA
 from .engine.learning import Baldwinian as Baldwinian
 from .engine.learning import HillClimbing as HillClimbing
 from .engine.learning import Lamarckian as Lamarckian
+from .engine.methods.bits.race import BitRace as BitRace
+from .engine.methods.mixed.portfolio import MixedSearch as MixedSearch
+from .engine.methods.reals.cmaes import CMAES as CMAES
+from .engine.methods.reals.differential import DifferentialEvolution as DifferentialEvolution
+from .engine.methods.reals.turns import RealSearch as RealSearch
 from .engine.niching import DeterministicCrowding as DeterministicCrowding
 from .engine.niching import FitnessSharing as FitnessSharing
 from .engine.nsga2 import NSGA2 as NSGA2

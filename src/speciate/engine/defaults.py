@@ -2,12 +2,27 @@
 
 from speciate.engine.ga import GA
 from speciate.engine.method import Method
+from speciate.engine.methods.bits.race import BitRace
+from speciate.engine.methods.reals.turns import RealSearch
 from speciate.engine.nsga2 import NSGA2
 from speciate.engine.state import Problem
+from speciate.spaces.bits import Bits
+from speciate.spaces.choice import Choice
+from speciate.spaces.integers import Integers
+from speciate.spaces.mixed import Mixed
+from speciate.spaces.reals import Reals
 
 
 def default_method(problem: Problem) -> Method:
     """The recipe that suits the problem's space. It never depends on the budget."""
     if len(problem.signs) > 1:
         return NSGA2()
+    if isinstance(problem.space, Bits) and not problem.noisy:
+        return BitRace()
+    if isinstance(problem.space, Reals):
+        return RealSearch()
+    if isinstance(problem.space, Integers | Choice | Mixed) and not problem.noisy:
+        from speciate.engine.methods.mixed.portfolio import MixedSearch
+
+        return MixedSearch()
     return GA()

@@ -1,0 +1,1 @@
+"""The default method for whole numbers, choices and mixed genomes."""

@@ -1,0 +1,25 @@
+"""What one of the portfolio's searches is."""
+
+from abc import ABC, abstractmethod
+from typing import TypeAlias
+
+from speciate.compiled.arrays import Array, FloatArray, IntArray
+from speciate.engine.methods.mixed.genes import Layout
+
+Memory: TypeAlias = dict[str, Array]
+"""The population's memory. Its `leader`, `leader_scores` and `seen` belong to every search."""
+
+
+class Arm(ABC):
+    """One way to search, which keeps all that it knows in the memory."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+
+    @abstractmethod
+    def propose(self, key: int, memory: Memory) -> IntArray:
+        """The next rows to score."""
+
+    @abstractmethod
+    def absorb(self, key: int, memory: Memory, rows: IntArray, scores: FloatArray) -> None:
+        """Learn from them."""
