@@ -1,0 +1,1 @@
+"""The default method for bit strings: three searches in a race."""

@@ -1,0 +1,133 @@
+"""One genome that tries several single flips at once: a hill climb, then ever longer anneals."""
+
+import math
+
+import numpy as np
+
+from speciate.compiled.arrays import FloatArray, IntArray, WordArray
+from speciate.compiled.kernel import kernel
+from speciate.compiled.stream import Stream
+from speciate.engine.method import Strategy
+from speciate.engine.scores import COST, VIOLATION
+from speciate.engine.state import MUTATE, SURVIVE, Population
+from speciate.spaces.bits import Bits, flip_bit
+from speciate.spaces.space import Genes
+
+# The cells of the walk. MERGED says that the genome joins several flips, so has no score yet, and
+# REACH is how many it may join. TYPICAL follows the median size of an uphill step.
+_BASE_VIOLATION, _BASE_COST, _MERGED, _REACH, _TYPICAL = range(5)
+_CURSOR, _AGE, _SPAN, _MOVED, _GAINED, _CELLS = range(5, 11)
+
+_HOT, _COLD = 0.3, 0.07  # temperatures, in typical uphill steps
+_FIRST_SWEEPS, _MOST_SWEEPS = 16, 2**14
+
+
+@kernel
+def shuffle(key: int, values: IntArray) -> None:
+    """Put `values` in a random order."""
+    stream = Stream(key, 0)
+    for place in range(len(values)):
+        other = stream.below(place + 1)
+        values[place], values[other] = values[other], values[place]
+
+
+@kernel
+def _neighbours(genome: WordArray, order: IntArray, walk: FloatArray, children: Genes) -> None:
+    cursor = int(walk[_CURSOR])
+    for slot in range(len(children)):
+        for word in range(len(genome)):
+            children[slot, word] = genome[word]
+        if slot >= walk[_MERGED]:
+            flip_bit(children[slot], order[cursor])
+            cursor = (cursor + 1) % len(order)
+    walk[_CURSOR] = cursor
+
+
+@kernel
+def _step(
+    key: int, genome: WordArray, walk: FloatArray, children: Genes, scores: FloatArray
+) -> None:
+    """Take the acceptable flips together. Fewer are joined while their effects do not add up."""
+    stream = Stream(key, 0)
+    first, typical, age = int(walk[_MERGED]), walk[_TYPICAL], walk[_AGE]
+    violation, cost = walk[_BASE_VIOLATION], walk[_BASE_COST]
+    if first:
+        if scores[0, VIOLATION] > violation or scores[0, COST] > cost + typical / 2:
+            walk[_REACH] = walk[_REACH] / 2 + 0.5
+        elif walk[_REACH] < len(children):
+            walk[_REACH] += 1
+        violation, cost = scores[0, VIOLATION], scores[0, COST]
+    heat = 0.0
+    if age < walk[_SPAN]:
+        heat = typical * (_HOT + (_COLD - _HOT) * age / walk[_SPAN])
+    walk[_BASE_VIOLATION], walk[_BASE_COST] = violation, cost
+    walk[_REACH] += 0.02
+    taken = np.uint64(0)
+    count, lead, least = 0, -1, math.inf
+    for slot in range(first, len(children)):
+        rise = 0.0 if scores[slot, COST] == cost else scores[slot, COST] - cost
+        if scores[slot, VIOLATION] != violation:
+            rise = math.inf if scores[slot, VIOLATION] > violation else -math.inf
+        if 0 < rise < math.inf:
+            typical = typical * (1.02 if rise > typical else 1 / 1.02) if typical else rise
+        # Taking every level flip would only swing between two genomes.
+        if rise < -heat * math.log(1 - stream.random()) or (rise == 0 and not heat):
+            if rise == 0 and stream.chance(0.5):
+                continue
+            taken |= np.uint64(1) << np.uint64(slot)
+            if lead < 0 or rise < least:
+                lead, least = slot, rise
+    age += len(children)
+    walk[_TYPICAL], walk[_AGE] = typical, age
+    if lead >= 0:
+        walk[_MOVED] = age
+        if least < 0:
+            walk[_GAINED] = age
+        count = 1
+        walk[_BASE_VIOLATION], walk[_BASE_COST] = scores[lead, VIOLATION], scores[lead, COST]
+        for slot in range(first, len(children)):
+            bit = np.uint64(1) << np.uint64(slot)
+            if slot != lead and taken & bit and count + 1 <= walk[_REACH]:
+                count += 1
+                walk[_BASE_COST] += scores[slot, COST] - cost
+            elif slot != lead:
+                taken &= ~bit
+    for word in range(len(genome)):
+        base = children[0, word] if first else genome[word]
+        change = np.uint64(0)
+        for slot in range(first, len(children)):
+            if taken >> np.uint64(slot) & np.uint64(1):
+                change |= children[slot, word] ^ base
+        genome[word] = base ^ change
+    walk[_MERGED] = count > 1
+
+
+class Annealer(Strategy):
+    """Simulated annealing that sweeps over the bits, a brood of flips at a time."""
+
+    def __init__(self, space: Bits) -> None:
+        self.space = space
+        self.brood = min(max(8, space.length // 6), 32, space.length + 1)
+
+    def start(self, population: Population) -> None:
+        """Set out from the best member."""
+        walk, order = np.zeros(_CELLS), np.arange(self.space.length)
+        walk[:2], walk[_REACH] = population.scores[0], self.brood / 2
+        shuffle(population.key + MUTATE, order)
+        population.memory.update(walker=population.genes[0].copy(), walk=walk, sweep=order)
+
+    def propose(self, population: Population) -> Genes:
+        memory, children = population.memory, self.space.empty(self.brood)
+        _neighbours(memory["walker"], memory["sweep"], memory["walk"], children)
+        return children
+
+    def absorb(self, population: Population, children: Genes, scores: FloatArray) -> None:
+        memory, length = population.memory, self.space.length
+        walk = memory["walk"]
+        _step(population.key + SURVIVE, memory["walker"], walk, children, scores)
+        age, span, moved, gained = walk[_AGE:].tolist()
+        # An anneal ends in a climb, which lasts until it is stuck or has long drifted on a level.
+        if age - moved > 1.2 * length or age > max(span, 1.25 * gained + 3 * length):
+            walk[_AGE:] = 0
+            walk[_SPAN] = min(max(2 * span, _FIRST_SWEEPS * length), _MOST_SWEEPS * length)
+            shuffle(population.key + MUTATE, memory["sweep"])
