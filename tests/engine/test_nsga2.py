@@ -78,3 +78,25 @@ def test_a_dominated_genome_outlives_a_repeat(distinct, expected):
     )
     assert sorted(population.genes[:, 0]) == expected
     assert population.scores.tolist() == scores[population.genes[:, 0]].tolist()
+
+
+def test_parents_are_ranked_by_the_scores_that_they_have_now():
+    space, survival = sp.Reals(2, 0, 1), sp.PlusSurvival()
+    problem, genes = Problem(space, np.ones(2)), space.sample(1, 40)
+    scores = np.column_stack([np.zeros(40), genes])
+    population = Population(0, genes[:20], scores[:20])
+    survival.survive(problem, population, genes[20:], scores[20:])
+    for _ in range(2):
+        fronts = np.floor(problem.standing(population.scores))
+        assert np.floor(survival.standing(problem, population)).tolist() == fronts.tolist()
+        population.scores[-1] = [0, -1, -1]
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, noisy):
+    options = {"seed": 1, "noisy": noisy}
+    run_zdt1(**options, max_evaluations=550, checkpoint=tmp_path / "saved")
+    assert_same_run(
+        run_zdt1(**options, max_evaluations=1500, checkpoint=tmp_path / "saved"),
+        run_zdt1(**options, max_evaluations=1500),
+    )

@@ -52,7 +52,7 @@ def test_fronts_match_peeling_with_ties_violations_and_infinities(objectives):
         assert np.floor(pareto_standing(scores)).tolist() == expected.tolist()
         assert non_dominated(scores).tolist() == (expected == 0).tolist()
         for places in range(1, count + 1):
-            chosen = fill_places(scores, sorted_rows(scores), count, places)
+            chosen = fill_places(scores, sorted_rows(scores), count, places)[1]
             assert len(set(chosen)) == places
             assert sorted(expected[chosen]) == sorted(expected)[:places]
 
@@ -70,7 +70,7 @@ def test_pruning_drops_the_most_crowded_one_at_a_time(objectives, places):
     left, spans = list(range(60)), np.ptp(scores[:, 1:], axis=0)
     while len(left) > places:
         del left[slow_crowding(scores[left, 1:], spans).argmin()]
-    assert sorted(fill_places(scores, sorted_rows(scores), 60, places)) == left
+    assert sorted(fill_places(scores, sorted_rows(scores), 60, places)[1]) == left
 
 
 def test_a_repeat_is_last_in_its_front_and_takes_no_room_from_the_original():

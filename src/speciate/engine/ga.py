@@ -77,7 +77,7 @@ class Breeder(Strategy):
         key, scores, count = population.key, population.scores, self.offspring
         if not len(scores):
             return self.problem.first_genes(key, self.recipe.population)
-        costs = self.problem.standing(scores)
+        costs = self.recipe.survival.standing(self.problem, population)
         if self.recipe.sharing is not None:
             costs = self.recipe.sharing.share(self.problem.space, population, costs)
         parents = self.select(count + count % 2, key + SELECT, costs, scores)

@@ -235,9 +235,14 @@ def sorted_rows(scores: FloatArray) -> IntArray:
     return order
 
 
-def _ranked(
+def fill_places(
     scores: FloatArray, order: IntArray, preferred: int, places: int
 ) -> tuple[FloatArray, IntArray]:
+    """A cost for each row, and the `places` best and most evenly spread rows.
+
+    `order` is from `sorted_rows`. Rows after its first `preferred` may be in any order, and only
+    fill spare places. They cost infinity, as do rows that were crowded out or never reached.
+    """
     rows, objectives = len(scores), scores.shape[1] - COST
     work, links = np.empty(5 * rows, np.int64), np.empty((rows, objectives, 2), np.int64)
     numbers = np.empty(2 * rows + objectives)
@@ -245,20 +250,12 @@ def _ranked(
     return numbers[:rows], work[:places]
 
 
-def fill_places(scores: FloatArray, order: IntArray, preferred: int, places: int) -> IntArray:
-    """The `places` best and most evenly spread rows, given in the order of `sorted_rows`.
-
-    Rows after the first `preferred` of `order` may be in any order, and only fill spare places.
-    """
-    return _ranked(scores, order, preferred, places)[1]
-
-
 def pareto_standing(scores: FloatArray) -> FloatArray:
     """One cost per row: least violation first, then by front, then the least crowded.
 
     The whole part of a cost is the number of the row's front. Only failures are infinite.
     """
-    return _ranked(scores, sorted_rows(scores), len(scores), len(scores))[0]
+    return fill_places(scores, sorted_rows(scores), len(scores), len(scores))[0]
 
 
 def non_dominated(scores: FloatArray) -> BoolArray:

@@ -27,6 +27,10 @@ class Survival(ABC):
         """How parents are chosen, if this survival decides that too."""
         return None
 
+    def standing(self, problem: Problem, population: Population) -> FloatArray:
+        """One cost per member, for choosing parents."""
+        return problem.standing(population.scores)
+
     def survivors(self, problem: Problem, population: Population) -> IntArray:
         """The members that may outlive the next generation."""
         return np.arange(len(population.scores))
@@ -191,5 +195,17 @@ class PlusSurvival(Survival):
             seen = np.zeros(2 * len(order), np.uint64)
             genes = population.genes.view(np.uint64)
             distinct = _repeats_last(order, costs, genes, children.view(np.uint64), seen)
-        chosen = fill_places(pooled, order, distinct, size) if several else order[:size]
-        keep(chosen, population, children, scores)
+        if not several:
+            keep(order[:size], population, children, scores)
+            return
+        costs, chosen = fill_places(pooled, order, distinct, size)
+        population.genes = np.concatenate((children, population.genes)).take(chosen, 0)
+        population.scores = pooled.take(chosen, 0)
+        population.memory.update(ranked=population.scores.copy(), standing=costs.take(chosen))
+
+    def standing(self, problem: Problem, population: Population) -> FloatArray:
+        # Fronts are costly to sort, so survivors keep their ranks while no score has changed.
+        ranked = population.memory.get("ranked")
+        if ranked is not None and ranked.tobytes() == population.scores.tobytes():
+            return population.memory["standing"]
+        return problem.standing(population.scores)
