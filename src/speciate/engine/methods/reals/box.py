@@ -37,8 +37,9 @@ class Box:
         varies[0] |= not varies.any()  # a space of one genome is a side of length 0
         self._free = None if varies.all() else np.flatnonzero(varies)
         lower, upper = space.lower[varies], space.upper[varies]
-        self._unit = np.ldexp(1.0, np.frexp(upper / 2 - lower / 2)[1].clip(-1022, 1023))
-        self.lower, self.upper = lower / self._unit, upper / self._unit
+        self._unit: FloatArray = np.ldexp(1.0, np.frexp(upper / 2 - lower / 2)[1].clip(-1022, 1023))
+        self.lower: FloatArray = lower / self._unit
+        self.upper: FloatArray = upper / self._unit
         self.width = self.upper - self.lower
         self.length = len(lower)
 

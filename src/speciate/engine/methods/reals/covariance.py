@@ -65,7 +65,7 @@ def fold(value: float, low: float, high: float) -> float:
     span = high - low + 2 * margin
     if not span:
         return low
-    along = value - low + margin
+    along: float = value - low + margin
     along = abs(along - 2 * span * np.floor(along / (2 * span) + 0.5))
     if along < 2 * margin:
         return low + along * along / (4 * margin)
