@@ -65,8 +65,8 @@ def fold(value: float, low: float, high: float) -> float:
     span = high - low + 2 * margin
     if not span:
         return low
-    along: float = value - low + margin
-    along = abs(along - 2 * span * np.floor(along / (2 * span) + 0.5))
+    along = value - low + margin
+    along = abs(along - 2 * span * float(np.floor(along / (2 * span) + 0.5)))
     if along < 2 * margin:
         return low + along * along / (4 * margin)
     if along > span - 2 * margin:
