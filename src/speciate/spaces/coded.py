@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -95,7 +95,7 @@ class BinaryCoded(Bits):
             most, needed = 63, [max(span.bit_length(), 1) for span in spans]
             default = needed
         given = default if self.bits is None else self.bits
-        bits = per_gene("bits", given, numbers.length, lambda *it: check_count(*it, 1, most))
+        bits = per_gene("bits", given, numbers.length, partial(check_count, high=most))
         settle(self, bits=bits)
         if (short := self._sizes < needed).any():
             gene = short.argmax()

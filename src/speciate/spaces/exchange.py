@@ -93,7 +93,7 @@ def _mix(stream: Stream, mother: Array, father: Array, daughter: Array, son: Arr
             daughter[cell], son[cell] = second if swapped else first, first if swapped else second
 
 
-def _is_packed(operator: Crossover, space: Space) -> TypeGuard[Bits]:
+def _is_packed(space: Space, operator: Crossover) -> TypeGuard[Bits]:
     """Whether the genes are bits, not cells. Refuses a space whose genes cannot be exchanged."""
     return isinstance(require_space(operator, space, Bits, Reals, Integers, Choice), Bits)
 
@@ -103,7 +103,7 @@ class SinglePointCrossover(Crossover):
     """Exchange the tails after one cut, which is uniform over the gaps between genes."""
 
     def bind(self, space: Space, threads: int) -> Cross:
-        if _is_packed(self, space):
+        if _is_packed(space, self):
             return each_pair(_cut_bits_once, threads, space.length)
         return each_pair(_cut_once, threads)
 
@@ -113,7 +113,7 @@ class TwoPointCrossover(Crossover):
     """Exchange the genes between two different cuts."""
 
     def bind(self, space: Space, threads: int) -> Cross:
-        if _is_packed(self, space):
+        if _is_packed(space, self):
             return each_pair(_cut_bits_twice, threads, space.length)
         return each_pair(_cut_twice, threads)
 
@@ -123,4 +123,4 @@ class UniformCrossover(Crossover):
     """Exchange each gene with probability one half."""
 
     def bind(self, space: Space, threads: int) -> Cross:
-        return each_pair(_mix_bits if _is_packed(self, space) else _mix, threads)
+        return each_pair(_mix_bits if _is_packed(space, self) else _mix, threads)

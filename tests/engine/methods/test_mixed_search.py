@@ -10,7 +10,7 @@ from speciate.engine.state import STAGES, Population, Problem
 
 LARGEST = sys.float_info.max
 NUMBERS = sp.Mixed(
-    a=sp.Reals(2, 1e-3, 1, log=True), b=sp.Integers(3, -9, 9), c=sp.Choice("a b".split())
+    a=sp.Reals(2, 1e-3, 1, log=True), b=sp.Integers(3, -9, 9), c=sp.Choice(["a", "b"])
 )
 SPACES = [
     NUMBERS,

@@ -4,10 +4,14 @@ Rows are handled as `int64` cells. A real is its bits, and a bit is a choice bet
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
-from speciate.compiled.arrays import FloatArray, IntArray
+from speciate.compiled.arrays import FloatArray, IntArray, WordArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.maths import bits_of, from_bits
 from speciate.compiled.stream import Stream
@@ -83,7 +87,7 @@ def shifted(stream: Stream, gene: IntArray, value: int, change: float) -> int:
     if gene[KIND] == REAL:
         return bits_of(clamp(from_bits(value) + change, from_bits(low), from_bits(high)))
     step = math.floor(clamp(change + stream.random(), -9e18, 9e18))
-    return value + max(low - value, min(step, high - value))  # type: ignore[no-any-return]
+    return value + max(low - value, min(step, high - value))
 
 
 @kernel
@@ -118,10 +122,18 @@ def change_one(stream: Stream, row: IntArray, table: IntArray, steps: FloatArray
     write(row, gene, value)
 
 
+def _as_words(_: Any, row: Any) -> Any:
+    """The row as `uint64`. Its own `view` would take a third of a second to compile."""
+    return row.copy(dtype=types.uint64)(row), lambda _, __, ___, values: values[0]
+
+
+as_words: Callable[[IntArray], WordArray] = intrinsic(_as_words)
+
+
 @kernel(inline=True)
 def seen_at(row: IntArray, seen: IntArray) -> tuple[int, int]:
     """A row's place in the table of recent genomes, and its mark."""
-    mark = np.int64(hash_row(row.view(np.uint64)))
+    mark = np.int64(hash_row(as_words(row)))
     return (mark >> 40) & (len(seen) - 1), mark | 1  # type: ignore[return-value]
 
 

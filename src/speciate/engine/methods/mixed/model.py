@@ -10,14 +10,27 @@ from speciate.compiled.maths import exp_normal
 from speciate.compiled.stream import Stream
 from speciate.engine.methods.mixed.arm import Arm, Memory
 from speciate.engine.methods.mixed.breeding import breed
-from speciate.engine.methods.mixed.genes import HIGH, KIND, LABEL, LOW, gap, read, seen_at
+from speciate.engine.methods.mixed.genes import (
+    CELL,
+    HIGH,
+    KIND,
+    LABEL,
+    LOW,
+    MASK,
+    gap,
+    read,
+    seen_at,
+)
 from speciate.engine.scores import LARGEST, standing
-from speciate.engine.state import CROSS, LEARN, MUTATE, SAMPLE
+from speciate.engine.state import CROSS, LEARN, MUTATE, SAMPLE, SELECT
+from speciate.spaces.reals import Reals
 
 MOST_GENES = 40
 EVALUATIONS = 300
 _BROOD, _CANDIDATES, _CENTRES = 8, 40, 4
-_BEST, _LATEST = 56, 24  # the model is fitted to so many of the genomes scored
+_BEST, _OTHERS = 56, 24  # the model is fitted to so many of the genomes scored
+_SCOUTED = 2 * _CANDIDATES  # the most daring children try other choices
+_DRAWS = Reals(2, 0, 1)
 _FITTING_STEPS = 12
 _DARING = np.array([0.0, 0.3, 0.6, 1.0, 1.0, 1.5, 2.0, 3.0])  # deviations of hope, for each child
 
@@ -90,7 +103,7 @@ def _values(costs: FloatArray) -> FloatArray:
 
 
 class Model(Arm):
-    """Bayesian optimisation on the best and the latest genomes, which are all in `members`."""
+    """Bayesian optimisation on the best genomes and a spread of the rest, all kept in `members`."""
 
     def _points(self, rows: IntArray, memory: Memory) -> FloatArray:
         points = np.empty((len(self.layout.table) + 1, len(rows)))
@@ -118,14 +131,16 @@ class Model(Arm):
         layout, members, count = self.layout, memory["members"], _BROOD * _CANDIDATES
         costs = standing(memory["members_scores"])
         order = costs.argsort(kind="stable")
-        known = np.append(order[:_BEST], np.sort(order[_BEST:])[-_LATEST:])
+        rest = order[_BEST:]
+        known = np.append(order[:_BEST], rest[:: -(-len(rest) // _OTHERS) or 1])
         values = _values(costs[known])
         weights = self._fit(key + LEARN, memory, self._points(members[known], memory), values)
         # Each child has its own candidates, around one of the best genomes, and a few at random.
         elite = order[: max(_BROOD, min(len(order) // 4, 24))]
-        rows = members[order[np.arange(count) % _CENTRES]]
+        rows: IntArray = members[order[np.arange(count) % _CENTRES]]
         breed(key + CROSS, members, elite, rows, layout.table, layout.usual_steps, 1.0)
         rows[::10] = layout.space.sample(key + SAMPLE, len(rows[::10])).view(np.int64)
+        self._try_other_choices(key + SELECT, rows[-_SCOUTED:], members[order[0]])
         points = self._points(np.concatenate([members[known], rows]), memory)
         factor = np.empty((len(known), points.shape[1]))
         means, variances = np.empty((2, points.shape[1]))
@@ -137,6 +152,15 @@ class Model(Arm):
         rows = rows[_CANDIDATES * np.arange(_BROOD) + hopes.argmin(axis=1)]
         layout.freshen(key + MUTATE, rows, layout.usual_steps, memory["seen"])
         return rows
+
+    def _try_other_choices(self, key: int, rows: IntArray, leader: IntArray) -> None:
+        """Give each child's candidates a choice that the leader lacks, to be tuned on its own."""
+        table = self.layout.table
+        choices = table[(table[:, KIND] == LABEL) & (table[:, MASK] == -1)]
+        for slot, group in enumerate(rows.reshape(-1, _CANDIDATES, rows.shape[1])[: len(choices)]):
+            first, second = _DRAWS.sample(key, slot + 1)[slot]
+            cell, high = choices[int(first * len(choices)), [CELL, HIGH]]
+            group[:, cell] = (leader[cell] + 1 + int(second * high)) % (high + 1)
 
     def absorb(self, key: int, memory: Memory, rows: IntArray, scores: FloatArray) -> None:
         memory["members"] = np.concatenate([memory["members"], rows])
