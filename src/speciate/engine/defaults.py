@@ -10,7 +10,9 @@ from speciate.spaces.bits import Bits
 from speciate.spaces.choice import Choice
 from speciate.spaces.integers import Integers
 from speciate.spaces.mixed import Mixed
+from speciate.spaces.permutation import Permutation
 from speciate.spaces.reals import Reals
+from speciate.spaces.subset import Subset
 
 
 def default_method(problem: Problem) -> Method:
@@ -25,4 +27,8 @@ def default_method(problem: Problem) -> Method:
         from speciate.engine.methods.mixed.portfolio import MixedSearch
 
         return MixedSearch()
+    if isinstance(problem.space, Permutation | Subset) and not problem.noisy:
+        from speciate.engine.methods.annealing.schedule import Annealing
+
+        return Annealing()
     return GA()
