@@ -116,10 +116,7 @@ def breeding_loop(
             while kinds[kind, CHANCE] < pick:
                 kind += 1
             model, wanted = int(kinds[kind, MODEL]), int(kinds[kind, CANDIDATES] + 0.5)
-            if stream.chance(_BLIND_SHARE):
-                wanted = 1
-            else:
-                wanted = int(1.5 + (wanted - 1) * stream.random())
+            wanted = 1 if stream.chance(_BLIND_SHARE) else int(1.5 + (wanted - 1) * stream.random())
             least, tries, failures, work, chosen = math.inf, 0, 0, 0, 0
             plan[KIND] = -1
             while tries < wanted and failures < _ATTEMPTS + tries and work < _MOST_WORK:
