@@ -1,6 +1,7 @@
 """The one decorator for compiled code."""
 
 import functools
+import operator
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, overload
@@ -57,8 +58,7 @@ class Kernel:
     def _numba_type_(self) -> Any:
         return self._callee._numba_type_
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self.entry(*arguments)
+    __call__ = property(operator.attrgetter("entry"))  # no Python frame on the way to the kernel
 
     def __get__(self, instance: object, owner: type) -> Any:
         return self if instance is None else types.MethodType(self.entry, instance)

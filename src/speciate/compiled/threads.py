@@ -22,7 +22,7 @@ _SLICES_PER_THREAD = 4  # items differ in cost, and a thread that is done takes 
 
 @dataclass(frozen=True)
 class Scratch:
-    """As an argument of a spread kernel: working memory, uninitialised, one array per thread."""
+    """As a setting of a spread kernel: working memory, uninitialised, one array per thread."""
 
     shape: int | tuple[int, ...]
     dtype: DTypeLike = np.int64
@@ -41,8 +41,8 @@ def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads - 1, "speciate")
 
 
-def _fill(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(np.empty(a.shape, a.dtype) if type(a) is Scratch else a for a in arguments)
+def _fill(settings: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(np.empty(s.shape, s.dtype) if type(s) is Scratch else s for s in settings)
 
 
 class _Spread:
@@ -51,39 +51,31 @@ class _Spread:
     def __init__(
         self, function: Callable[..., Any], threads: int, settings: tuple[Any, ...]
     ) -> None:
-        self._function = getattr(function, "entry", function)
-        self._threads = threads
+        self._function, self._threads = function, threads
         self._settings = functools.cache(lambda thread: _fill(settings))
         self._own_settings = self._settings(0)
         self._item_seconds = 0.0
 
     def run(self, count: int, *arguments: Any) -> None:
-        if Scratch in map(type, arguments):
-            return self._run_timed(count, arguments)
-        if self._threads == 1:
-            return self._function(0, count, *arguments, *self._own_settings)  # type: ignore[no-any-return]
-        return self._run_timed(count, arguments)
-
-    def _run_timed(self, count: int, arguments: tuple[Any, ...]) -> None:
         start = 0
-        if not self._item_seconds and count and self._threads > 1:
+        if not self._item_seconds and count:
             # Even the only call should use every core, so time a little of it first. The empty
             # slice loads the kernel, which must not count as work.
             start = max(1, count // (8 * self._threads))
-            self._function(0, 0, *_fill(arguments), *self._own_settings)
+            self._run_here(0, 0, arguments)
             self._run_here(0, start, arguments)
-        seconds = self._item_seconds * (count - start)
-        slices = min(count - start, int(seconds / SLICE_SECONDS))
-        if slices < 2 or self._threads == 1:
+        slices = self._item_seconds * (count - start) / SLICE_SECONDS
+        if slices < 2 or count - start < 2:
             self._run_here(start, count, arguments)
         else:
+            slices = min(count - start, int(slices))
             threads = min(slices, self._threads)
             each = min(slices // threads, _SLICES_PER_THREAD)
             self._run_in_pool(start, count, threads, threads * each, arguments)
 
     def _run_here(self, start: int, stop: int, arguments: tuple[Any, ...]) -> None:
         began = perf_counter()
-        self._function(start, stop, *_fill(arguments), *self._own_settings)
+        self._function(start, stop, *arguments, *self._own_settings)
         if stop > start:
             self._item_seconds = (perf_counter() - began) / (stop - start)
 
@@ -95,7 +87,7 @@ class _Spread:
         errors: dict[int, BaseException] = {}
 
         def work(thread: int) -> None:
-            filled = (*_fill(arguments), *self._settings(thread))
+            filled = (*arguments, *self._settings(thread))
             while not errors:
                 with lock:
                     index = next(waiting, None)
@@ -126,4 +118,8 @@ def spread(
     It calls `function(start, stop, *arguments, *settings)` on slices, and stays in the calling
     thread when the work is small. None means every core. One caller at a time may use `run`.
     """
-    return _Spread(function, threads or available_cores(), settings).run
+    function, threads = getattr(function, "entry", function), threads or available_cores()
+    if threads > 1:
+        return _Spread(function, threads, settings).run
+    filled = _fill(settings)
+    return lambda *arguments: function(*(0,) + arguments + filled)  # noqa: RUF005 (it is quicker)

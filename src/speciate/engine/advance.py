@@ -14,6 +14,9 @@ from speciate.engine.state import State
 # earlier points, its landmarks, are each dominated by a margin relative to its extent.
 _SHARE, _MARGIN, _LANDMARKS = 0.1, 1e-3, 20
 
+FRONT_INTERVAL = 25
+"""The front is looked at every so many generations, as a look costs a fifth of one."""
+
 
 @kernel
 def _has_advanced(scores: FloatArray, landmark: FloatArray) -> bool:

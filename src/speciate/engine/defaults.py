@@ -2,8 +2,6 @@
 
 from speciate.engine.ga import GA
 from speciate.engine.method import Method
-from speciate.engine.methods.bits.race import BitRace
-from speciate.engine.methods.reals.turns import RealSearch
 from speciate.engine.nsga2 import NSGA2
 from speciate.engine.state import Problem
 from speciate.spaces.bits import Bits
@@ -16,12 +14,19 @@ from speciate.spaces.subset import Subset
 
 
 def default_method(problem: Problem) -> Method:
-    """The recipe that suits the problem's space. It never depends on the budget."""
+    """The recipe that suits the problem's space. It never depends on the budget.
+
+    The methods are large, so a run imports only its own.
+    """
     if len(problem.signs) > 1:
         return NSGA2()
     if isinstance(problem.space, Bits) and not problem.noisy:
+        from speciate.engine.methods.bits.race import BitRace
+
         return BitRace()
     if isinstance(problem.space, Reals):
+        from speciate.engine.methods.reals.turns import RealSearch
+
         return RealSearch()
     if isinstance(problem.space, Integers | Choice | Mixed) and not problem.noisy:
         from speciate.engine.methods.mixed.portfolio import MixedSearch

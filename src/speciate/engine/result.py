@@ -33,10 +33,11 @@ class Result:
         self._space, self._signs = problem.space, problem.signs
         self._best_genes, self._best_scores = state.best_genes, state.best_scores
         self._history = state.history[: state.generations]
-        genes, scores = state.population.genes, state.population.scores
-        if not len(genes):  # it ended within the first generation
-            genes, scores = state.brood[: state.scored], state.brood_scores[: state.scored]
-        self._genes, self._scores = genes.copy(), scores.copy()
+        # The members, and then the children of a generation that the run left unfinished.
+        population, scored = state.population, state.scored
+        self._genes = np.concatenate((population.genes, state.brood[:scored]))
+        self._scores = np.concatenate((population.scores, state.brood_scores[:scored]))
+        self._members = len(population.genes) or scored
 
     def _fitness_of(self, scores: FloatArray) -> FloatArray:
         failed = scores[..., VIOLATION, None] == np.inf
@@ -75,7 +76,7 @@ class Result:
 
     @cached_property
     def front(self) -> Any:
-        """The different genomes of `population` that none dominates, by first objective."""
+        """The different genomes that none of the latest dominates, by first objective."""
         return self._space.decode_each(self._genes[self._front])
 
     @cached_property
@@ -103,12 +104,12 @@ class Result:
     @cached_property
     def population(self) -> Any:
         """The genomes of the last population."""
-        return self._space.decode_each(self._genes)
+        return self._space.decode_each(self._genes[: self._members])
 
     @cached_property
     def population_fitness(self) -> FloatArray:
         """The fitness of each member of `population`."""
-        return self._fitness_of(self._scores)
+        return self._fitness_of(self._scores[: self._members])
 
     def __repr__(self) -> str:
         flag = "" if self.feasible else f"INFEASIBLE, violation={self.violation!r}, "

@@ -51,7 +51,7 @@ class ScipySearch(LocalSearch):
             def cost(point: FloatArray) -> float:
                 if next(allowance, None) is None or np.isnan(point).any():
                     raise _Enough
-                with np.errstate(**users_settings):  # type: ignore[arg-type]
+                with np.errstate(**users_settings):
                     return pupil.cost(np.clip(point, space.lower, space.upper)[None])
 
             users_settings = np.geterr()

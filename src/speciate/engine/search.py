@@ -8,7 +8,7 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray
 from speciate.compiled.stream import derive_key
 from speciate.engine import history
-from speciate.engine.advance import watch_front
+from speciate.engine.advance import FRONT_INTERVAL, watch_front
 from speciate.engine.method import Method
 from speciate.engine.noise import Rescoring
 from speciate.engine.scores import VIOLATION, grade
@@ -101,7 +101,7 @@ class Search:
         state.lessons.clear()
         if self.problem.noisy and (champion := Rescoring.champion(population)):
             state.best_genes, state.best_scores = champion
-        if len(state.record) > 2:
+        if len(state.record) > 2 and not state.generations % FRONT_INTERVAL:
             watch_front(state)
         if state.generations == len(state.history):
             spare = np.empty((max(64, state.generations), state.history.shape[1]))

@@ -1,7 +1,7 @@
 """From the user's keywords to a search, new or resumed."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -80,7 +80,7 @@ def set_up(
         space=space,
         signs=signs,
         threads=check_count("workers", given.get("workers", available_cores()), 1, 1024),
-        initial=space.encode(initial) if not np.iterable(initial) or len(initial) else None,
+        initial=None if isinstance(initial, Sized) and not len(initial) else space.encode(initial),
         noisy=bool(given.get("noisy")),
         outputs=len(signs) + extra,
         forgiving=forgiving,

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from speciate.engine.advance import FRONT_INTERVAL
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import Problem, State
 from speciate.errors import InputError, check_count, check_number
@@ -36,6 +37,7 @@ class Stopping:
         self.evaluations = count("max_evaluations", 1)
         self._generations = count("max_generations", 0)
         self._stall = count("max_stall", 1)
+        self._interval = 1 if len(problem.signs) == 1 else FRONT_INTERVAL
         self.seconds = math.inf
         if limits.max_seconds is not None:
             self.seconds = check_number("max_seconds", limits.max_seconds, 0)
@@ -60,7 +62,7 @@ class Stopping:
             return "target"
         if state.generations > self._generations:
             return "max_generations"
-        stalled = state.generations - 1 - state.gain_generation
+        stalled = (state.generations - 1) // self._interval * self._interval - state.gain_generation
         if stalled >= self._stall or (
             stalled >= _PATIENCE_GENERATIONS
             and state.evaluations - state.gain_evaluations >= self._patience
