@@ -25,7 +25,8 @@ def look_up(genomes, scopes, tables):
 
 
 def terms(scopes, tables):
-    return lambda genomes: look_up(genomes, np.array(scopes), np.array(tables, float))
+    scopes, tables = np.array(scopes), np.array(tables, float)
+    return lambda genomes: look_up(genomes, scopes, tables)
 
 
 def random_scopes(random, length, count, size):
