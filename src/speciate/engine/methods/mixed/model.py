@@ -149,9 +149,9 @@ class Model(Arm):
             line[-count:].reshape(_BROOD, -1) for line in (means, variances, points[-1])
         )
         hopes = means - _DARING[:, None] * np.sqrt(np.maximum(variances, 0)) - 100 * fresh
-        rows = rows[_CANDIDATES * np.arange(_BROOD) + hopes.argmin(axis=1)]
-        layout.freshen(key + MUTATE, rows, layout.usual_steps, memory["seen"])
-        return rows
+        chosen: IntArray = rows[_CANDIDATES * np.arange(_BROOD) + hopes.argmin(axis=1)]
+        layout.freshen(key + MUTATE, chosen, layout.usual_steps, memory["seen"])
+        return chosen
 
     def _try_other_choices(self, key: int, rows: IntArray, leader: IntArray) -> None:
         """Give each child's candidates a choice that the leader lacks, to be tuned on its own."""
