@@ -26,7 +26,7 @@ CURRENT, BEST = 0, 1  # the two members of the population
 _MOST_UPHILL = 0.5  # the share of a brood that may be accepted though worse
 _DRIFT_EFFECT = 0.02  # what a move across a plateau is worth, beside a typical gain
 
-GAUGES = 10
+GAUGES = 11
 (
     UNIT,  # the first change of cost, in which the models measure all others
     GAIN,  # the size of recent gains
@@ -34,6 +34,7 @@ GAUGES = 10
     UPHILL,  # the wanted share of candidates accepted though worse, which sets the temperature
     ACCEPTED,  # the recent share of children accepted
     IS_MERGED,  # whether the base is several moves merged, to be scored as the first child
+    CALM,  # candidates looked at since the last gain
     SPENT,  # evaluations in this round
     LENGTH,  # of this round; 0 asks for a fresh start
     HEAT,  # the wanted share at the start of this round
@@ -96,6 +97,7 @@ def judging_loop(
             is_accepted = rise <= -temperature * math.log(1 - stream.random())
             rises[slot] = rise if is_accepted else math.inf
             tries += plan[TRIES]
+            gauges[CALM] = 0 if rise < 0 else gauges[CALM] + plan[TRIES] + (kind < 0)
             if is_accepted:
                 accepted, uphill = accepted + 1, uphill + (rise > 0)
                 if leader < 0 or is_better(scores[slot], scores[leader]):

@@ -13,6 +13,7 @@ from speciate.engine.method import Method, Strategy
 from speciate.engine.methods.annealing.choosing import PLAN_CELLS, SHARE, breeding_loop, review
 from speciate.engine.methods.annealing.judging import (
     ACCEPTED,
+    CALM,
     CURRENT,
     GAIN,
     GAUGES,
@@ -159,7 +160,8 @@ class _Annealer(Strategy):
         gauges = population.memory["gauges"]
         spent, length, heat, fruitless = gauges[SPENT:].tolist()
         spent += evaluations
-        if spent >= length:
+        # A descent that still gains may finish, unless that takes as long again as its round.
+        if spent >= length and (gauges[CALM] >= self.moves.variety or spent >= 2 * length):
             count = self.moves.variety + 1
             spent, length = 0, length * _LONGER
             # A short round could not cool from much heat.
