@@ -40,7 +40,7 @@ def test_noise_turns_the_cache_off():
 def test_the_cache_is_bounded(monkeypatch):
     monkeypatch.setattr(memo, "MAX_ENTRIES", 5)
     monkeypatch.setattr(memo, "COSTLY_SECONDS", 0)
-    cache = memo.Memo(lambda genes: 2.0 * genes)
+    cache = memo.Memo(lambda genes: 2.0 * genes, 1)
     for genes in np.random.default_rng(0).integers(0, 20, (30, 8, 1)):
         assert (cache.evaluate(genes) == 2 * genes).all()
         assert len(cache._known) <= 5

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import assert_distribution, assert_same_run, crossed, mutated, uniform
 
 import speciate as sp
-from support import assert_distribution, assert_same_run, crossed, mutated, uniform
 
 
 def sets(rows):

@@ -5,8 +5,8 @@ import math
 import pickle
 import signal
 import traceback
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +17,8 @@ ANY_NUMBER = 0
 """As a count of outputs: constraint values, however many, which are summed into one violation."""
 
 
-class Calls(NamedTuple):
-    """A row of values for each genome up to the first error, or for all if errors are failures."""
-
-    values: NDArray[np.float64]
-    error: Exception | None
+Calls: TypeAlias = tuple[NDArray[np.float64], Exception | None]
+"""A row of values for each genome up to the first error (or all, if forgiven), and the error."""
 
 
 def wrong_output(outputs: int, found: str, each: str = "") -> InputError:
@@ -61,24 +58,22 @@ def _violation(value: Any) -> float:
     return total
 
 
+def _numbers(value: Any, outputs: int) -> Any:
+    if outputs == ANY_NUMBER:
+        return (_violation(value),)
+    if isinstance(value, float) and math.isnan(value):
+        return (math.nan,) * outputs
+    if len(value) != outputs:
+        raise TypeError
+    return iter(value)
+
+
 def call_each(
-    function: Callable[[Any], Any], genomes: Iterable[Any], outputs: int, forgiving: bool
+    function: Callable[[Any], Any], genomes: Sequence[Any], outputs: int, forgiving: bool
 ) -> Calls:
     """Call `function` on each genome. If `forgiving`, an exception counts as NaN."""
     values = array.array("d")  # unlike NumPy, it refuses None and text, and it copies at once
     columns, raised = outputs or 1, None
-
-    def store_several(value: Any) -> None:
-        if outputs == ANY_NUMBER:
-            values.append(_violation(value))
-        elif isinstance(value, float) and math.isnan(value):
-            values.extend([math.nan] * outputs)
-        elif len(value) == outputs:
-            values.extend(iter(value))
-        else:
-            raise TypeError
-
-    store = values.append if outputs == 1 else store_several
     for genome in genomes:
         try:
             value = function(genome)
@@ -87,10 +82,13 @@ def call_each(
             if not forgiving:
                 break
         try:
-            store(value)
+            if outputs == 1:
+                values.append(value)
+            else:
+                values.extend(_numbers(value, outputs))
         except (TypeError, ValueError, OverflowError):
             raise wrong_output(outputs, f"{value!r:.80}") from None
-    return Calls(np.frombuffer(values).reshape(-1, columns), raised)
+    return np.ndarray((len(values) // columns, columns), np.float64, values), raised
 
 
 _pickled_function = b""
@@ -104,7 +102,7 @@ def start_worker(pickled_function: bytes) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run to handle
 
 
-def call_in_worker(genomes: Iterable[Any], outputs: int, forgiving: bool) -> Calls:
+def call_in_worker(genomes: Sequence[Any], outputs: int, forgiving: bool) -> Calls:
     """`call_each` with the worker's function, and an error that can travel back."""
     global _function
     if _function is None:
@@ -117,4 +115,4 @@ def call_in_worker(genomes: Iterable[Any], outputs: int, forgiving: bool) -> Cal
         except Exception:
             error = RuntimeError(repr(error))
         error.add_note(f"In the worker process:\n{trace}")
-    return Calls(values, error)
+    return values, error

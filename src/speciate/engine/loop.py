@@ -119,6 +119,8 @@ class Run:
             while len(genes):
                 values = self._evaluate_part(genes)
                 search.tell(values)
+                if len(values) == len(genes):
+                    break
                 genes = genes[len(values) :]
             genes, scores = state.brood, state.brood_scores
             if self._learn:
@@ -128,14 +130,14 @@ class Run:
                 return "callback"
         return reason
 
-    def _interruptibly(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def _interruptibly(self, function: Callable[[Any], Any], argument: Any) -> Any:
         """Call the user's code, where Ctrl-C can strike without harm to the state."""
         guard = self._guard
         try:
             guard.is_open = True
             if guard.is_pending:
                 raise KeyboardInterrupt
-            return function(*arguments)
+            return function(argument)
         except KeyboardInterrupt:
             raise _Stop("interrupted") from None
         finally:
@@ -143,20 +145,21 @@ class Run:
 
     def _evaluate_part(self, genes: Genes) -> FloatArray:
         """The values of the first few genomes: as many as the budget and the watchers allow."""
-        most = min(self._part, self.watchers.stopping.evaluations - self.search.state.evaluations)
-        if most < 1:
+        part, left = self._part, self.watchers.stopping.evaluations - self.search.state.evaluations
+        if left < 1:
             raise _Stop("max_evaluations")
         if self._now >= self._next_watch:
             self._watch()
-        if len(genes) > most:
+        if len(genes) > part or len(genes) > left:
             threads = self.search.problem.threads
-            genes = genes[: int(most if most < self._part else most // threads * threads)]
+            genes = genes[: int(left if left < part else part // threads * threads)]
         began = perf_counter()
         values: FloatArray = self._interruptibly(self._evaluate, genes)
-        self._now = perf_counter()
-        # It grows slowly, because a quick part may have held only cached or failing genomes.
-        fits = len(genes) * self.fitness.part_seconds / (self._now - began + 1e-9)
-        self._part = max(min(fits, 4 * self._part), self.search.problem.threads)
+        self._now = now = perf_counter()
+        fits = len(genes) * self.fitness.part_seconds / (now - began + 1e-9)
+        if fits < part or len(genes) > part / 2:
+            # It grows slowly, because a quick part may have held only cached or failing genomes.
+            self._part = max(min(fits, 4 * part), self.search.problem.threads)
         return values
 
     def _watch(self) -> None:

@@ -13,6 +13,7 @@ from speciate.spaces.space import Genes
 
 MAX_ENTRIES = 100_000
 COSTLY_SECONDS = 50e-6  # a look-up takes about 2 microseconds, and most look-ups miss
+_CELLS_PER_LOOK_UP = 150  # hashing so many cells doubles that
 
 
 def _keys(genes: Genes) -> list[bytes]:
@@ -22,7 +23,8 @@ def _keys(genes: Genes) -> list[bytes]:
 class Memo:
     """Spares the calls for genomes seen before, for as long as calls are costly on average."""
 
-    def __init__(self, evaluate: Evaluate) -> None:
+    def __init__(self, evaluate: Evaluate, width: int) -> None:
+        self._costly_seconds = COSTLY_SECONDS * (1 + width / _CELLS_PER_LOOK_UP)
         self._evaluate = evaluate
         self._known: OrderedDict[bytes, bytes] = OrderedDict()
         self._excess_seconds: float | None = None
@@ -30,9 +32,14 @@ class Memo:
 
     def evaluate(self, genes: Genes) -> FloatArray:
         """The values of all the genomes."""
-        if self._excess_seconds is None or self._excess_seconds < 0:
-            values = self._timed(genes)
-            if self._excess_seconds is not None and self._excess_seconds >= 0:
+        excess = self._excess_seconds
+        if excess is None or excess < 0:
+            began = perf_counter()
+            values = self._evaluate(genes)
+            more = perf_counter() - began - self._costly_seconds * len(genes)
+            # The first call may load or compile things, so it counts as no more than barely costly.
+            self._excess_seconds = excess = min(more, 0) if excess is None else excess + more
+            if excess >= 0:
                 self._store(_keys(genes[:MAX_ENTRIES]), values)
             return values
         known, keys = self._known, _keys(genes)
@@ -41,7 +48,11 @@ class Memo:
         new_keys = [keys[row] for row in new]
         try:
             if new:
-                self._store(new_keys, self._timed(genes[new]))
+                began = perf_counter()
+                self._store(new_keys, self._evaluate(genes[new]))
+                self._excess_seconds = (
+                    excess + perf_counter() - began - self._costly_seconds * len(new)
+                )
         except FitnessError as error:
             if error.earlier is not None:
                 self._store(new_keys, error.earlier)
@@ -51,15 +62,6 @@ class Memo:
         values = self._values(keys)
         while len(known) > MAX_ENTRIES:
             known.popitem(last=False)
-        return values
-
-    def _timed(self, genes: Genes) -> FloatArray:
-        began = perf_counter()
-        values = self._evaluate(genes)
-        excess = perf_counter() - began - COSTLY_SECONDS * len(genes)
-        # The first call may load or compile things, so it counts as no more than barely costly.
-        so_far = self._excess_seconds
-        self._excess_seconds = min(excess, 0) if so_far is None else so_far + excess
         return values
 
     def _store(self, keys: list[bytes], values: FloatArray) -> None:
@@ -79,7 +81,7 @@ class CachedFitness(Fitness):
         self.fitness, self.part_seconds = fitness, fitness.part_seconds
 
     def bind(self, problem: Problem) -> Evaluate:
-        return Memo(self.fitness.bind(problem)).evaluate
+        return Memo(self.fitness.bind(problem), problem.space.width).evaluate
 
     def close(self) -> None:
         self.fitness.close()

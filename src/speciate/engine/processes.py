@@ -69,7 +69,7 @@ class ProcessFitness(PlainFitness):
         except BrokenProcessPool as error:
             raise failure(error, problem, genes, None) from error
         self._genome_seconds = (perf_counter() - began) * min(workers, len(genes)) / len(genes)
-        return Calls(np.concatenate(parts), raised)
+        return np.concatenate(parts), raised
 
     def close(self) -> None:
         self._executor.shutdown(wait=self._busy, kill_workers=self._busy)

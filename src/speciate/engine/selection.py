@@ -26,6 +26,8 @@ from speciate.spaces.operators import run_loop
 Select: TypeAlias = Callable[[int, int, FloatArray, FloatArray], IntArray]
 """`select(count, key, costs, scores)` returns the positions of `count` parents, in random order."""
 
+_POSITION = np.dtype(np.int64)
+
 
 class Selection(ABC):
     """A recipe for choosing parents."""
@@ -50,7 +52,7 @@ def each_parent(pick: Callable[..., int], threads: int, *settings: Any) -> Selec
     run = run_loop(_parent_loop, pick, threads, *settings)
 
     def select(count: int, key: int, costs: FloatArray, scores: FloatArray) -> IntArray:
-        parents = np.empty(count, np.int64)
+        parents = np.empty(count, _POSITION)
         run(count, key, parents, costs)
         return parents
 

@@ -37,7 +37,17 @@ def _pad(daughter: Array, son: Array, length: int) -> None:
 @kernel(inline=True)
 def _gather(source: Array, free: Array, rest: Array, count: np.uint64) -> np.uint64:
     """Append the free items of `source` to `rest`. Each is written, so that nothing branches."""
-    for place in range(len(source)):
+    # Four are read before any is written, because a read may have to wait for earlier writes.
+    for group in range(len(source) >> 2):
+        at = 4 * group
+        first, second, third, fourth = source[at], source[at + 1], source[at + 2], source[at + 3]
+        one = count + free[first]
+        two = one + free[second]
+        three = two + free[third]
+        end = three + free[fourth]
+        rest[count], rest[one], rest[two], rest[three] = first, second, third, fourth
+        count = end
+    for place in range(np.uint64(len(source) & -4), np.uint64(len(source))):
         item = source[place]
         rest[count] = item
         count += free[item]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -92,7 +93,12 @@ class Space(ABC):
 
     def empty(self, count: int) -> Genes:
         """Uninitialised storage for `count` genomes."""
-        return np.empty((count, self.width), self.dtype)
+        width, dtype = self._layout
+        return np.empty((count, width), dtype)
+
+    @functools.cached_property
+    def _layout(self) -> tuple[int, np.dtype[Any]]:
+        return self.width, np.dtype(self.dtype)
 
 
 def genome_rows(genomes: Sequence[Any] | Array, length: int) -> Array:
