@@ -11,6 +11,9 @@ CASES = {
     "speciate --help": ["-m", "speciate", "--help"],
     "speciate rules --example": ["-m", "speciate", "rules", "--example"],
     "minimize on Bits": ["-c", SMALL_RUN.format("Bits(50)")],
+    "minimize on Reals": ["-c", SMALL_RUN.format("Reals(10, -5, 5)")],
+    "minimize on Permutation": ["-c", SMALL_RUN.format("Permutation(20)")],
+    "minimize on Integers": ["-c", SMALL_RUN.format("Integers(10, 0, 9)")],
 }
 
 

@@ -41,6 +41,7 @@ class ProcessFitness(PlainFitness):
         self._executor = ProcessPoolExecutor(
             workers, initializer=start_worker, initargs=(pickled,), env=threads
         )
+        self._executor.submit(int)  # the workers start now, while our kernels load
 
     def call(self, problem: Problem, genes: Genes) -> Calls:
         began, workers = perf_counter(), self._workers
