@@ -116,6 +116,18 @@ def test_weights_decide_and_only_their_ratios_matter():
     assert learn(numbers(x), labels, weights=1.0 * labels).predict(numbers(x)).all()
 
 
+def test_each_rule_takes_the_class_of_least_expected_cost():
+    x = np.arange(1000) % 2
+    labels = (x == 1) & (np.arange(1000) % 10 < 4)
+    model = learn(numbers(x), labels, costs=[[0, 1], [4, 0]])
+    assert (model.predict(numbers(x)) == x).all()
+    assert sorted(rule.counts for rule in model.rules) == [(300, 200), (500, 0)]
+    # The middle class is never the commonest, but it is the safe answer.
+    labels = np.array([0] * 45 + [1] * 10 + [2] * 45)
+    model = learn(numbers([1] * 100), labels, costs=[[0, 1, 9], [1, 0, 1], [9, 1, 0]])
+    assert [rule.label for rule in model.rules] == [1]
+
+
 def test_a_sample_keeps_rare_classes_and_class_shares(monkeypatch):
     monkeypatch.setattr(search, "SEARCH_ROWS", 1000)
     x = np.arange(20_000) % 2.0
@@ -136,6 +148,8 @@ def test_a_sample_keeps_rare_classes_and_class_shares(monkeypatch):
         ([0, 1, 1], {"weights": [0, 0, 0]}, "all zero"),
         ([0, 1, 1], {"weights": [1, np.nan, 1]}, "finite"),
         ([0, 1, 1], {"weights": [1, 1]}, "weight for each"),
+        ([0, 1, 1], {"costs": [0, 1]}, "2 by 2"),
+        ([0, 1, 1], {"costs": [[0, -1], [1, 0]]}, "not negative"),
         ([0, 1, 1], {"max_rules": -1}, "max_rules"),
     ],
 )

@@ -49,6 +49,7 @@ def learn_rules(
     *,
     seed: int | None,
     weights: Array | None = None,
+    costs: Array | None = None,
     max_rules: int | None = None,
     max_conditions: int | None = None,
     max_seconds: float | None = None,
@@ -56,7 +57,8 @@ def learn_rules(
 ) -> RuleList:
     """Evolve a short list of rules that predicts `labels`, which are positions in `classes`.
 
-    Only the ratios of the `weights` matter. `max_rules` does not count the default rule. The search
+    Only the ratios of the `weights` matter. With `costs[true, predicted]`, each rule takes the
+    class of least expected cost. `max_rules` does not count the default rule. The search
     ends when it stops gaining, so unless `max_seconds` cuts it short, a seed gives the same rules
     on any number of `threads`. Past `SEARCH_ROWS` rows, it reads an even sample of the large
     classes; the counts shown with the rules always cover every row.
@@ -71,8 +73,9 @@ def learn_rules(
     threads = available_cores() if threads is None else check_count("threads", threads, 1, 1024)
     labels = _checked_labels(labels, table.n_rows, len(classes))
     weights = None if weights is None else _checked_weights(weights, table.n_rows)
+    costs = None if costs is None else _checked_costs(costs, len(classes))
 
-    rows, row_weights = _search_rows(labels, weights)
+    rows, row_weights = _search_rows(labels, _stakes(labels, weights, costs))
     sample = table if len(rows) == table.n_rows else table.take(rows)
     present, sample_labels = np.unique(labels[rows], return_inverse=True)
     max_rules = min(max_rules, max_conditions, MAX_RULES, len(present) + 10 + len(rows) // 8)
@@ -81,8 +84,8 @@ def learn_rules(
     model = RuleList(table.schema, tuple(classes), (Rule((), commonest),))
     for _ in range(_MOST_SEARCHES if features and max_rules and len(present) > 1 else 0):
         index = index_rows(sample, features, sample_labels, len(present), row_weights)
-        costs = describe_costs(features, len(present), len(rows))
-        problem = Problem(*index, *costs, float(len(rows)), max_conditions)
+        bits = describe_costs(features, len(present), len(rows))
+        problem = Problem(*index, *bits, float(len(rows)), max_conditions)
         space = RuleLists(features, problem, max_rules, threads, deadline)
         coarse = replace(model, rules=_evolve(space, seed))
         model = sharpen(coarse, features, sample, sample_labels, row_weights)
@@ -93,7 +96,30 @@ def learn_rules(
             break
         features = add_cuts(features, model, sample)
     rules = tuple(Rule(rule.conditions, int(present[rule.label])) for rule in model.rules)
-    return replace(model, rules=rules).measured(table, labels, weights)
+    model = replace(model, rules=rules).measured(table, labels, weights)
+    return model if costs is None else _cheapest(model, costs).measured(table, labels, weights)
+
+
+def _stakes(labels: IntArray, weights: FloatArray | None, costs: FloatArray | None) -> FloatArray:
+    """Each row's weight, times the mean cost of getting it wrong: exact for two classes."""
+    weights = np.ones(len(labels)) if weights is None else weights
+    if costs is None:
+        return weights
+    regret = (costs - costs.min(axis=1, keepdims=True)).mean(axis=1)
+    stakes: FloatArray = weights * regret[labels]
+    return stakes if stakes.any() else weights
+
+
+def _cheapest(model: RuleList, costs: FloatArray) -> RuleList:
+    """Give each rule the class of least expected cost, and drop those that repeat the default."""
+    rules = []
+    for rule in model.rules:
+        expected = np.array(rule.weights) @ costs
+        label = rule.label if expected[rule.label] == expected.min() else int(expected.argmin())
+        rules.append(replace(rule, label=label))
+    while len(rules) > 1 and rules[-2].label == rules[-1].label:
+        del rules[-2]
+    return replace(model, rules=tuple(rules))
 
 
 def _evolve(space: RuleLists, seed: int | None) -> tuple[Rule, ...]:
@@ -144,9 +170,17 @@ def _checked_weights(weights: Array, n_rows: int) -> FloatArray:
     return np.asarray(weights / weights.max(), np.float64)
 
 
-def _search_rows(labels: IntArray, weights: FloatArray | None) -> tuple[IntArray, FloatArray]:
+def _checked_costs(costs: Array, n_classes: int) -> FloatArray:
+    costs = np.asarray(costs)
+    if costs.shape != (n_classes, n_classes) or costs.dtype.kind not in "biuf":
+        raise InputError(f"Costs must be a {n_classes:,} by {n_classes:,} table of numbers.")
+    if not (np.isfinite(costs).all() and costs.min() >= 0 and costs.any()):
+        raise InputError("Costs must be finite, not negative, and not all zero.")
+    return np.asarray(costs / costs.max(), np.float64)
+
+
+def _search_rows(labels: IntArray, weights: FloatArray) -> tuple[IntArray, FloatArray]:
     """The rows to search on, and their weights, whose mean is 1. Each class keeps its share."""
-    weights = np.ones(len(labels)) if weights is None else weights
     rows = np.flatnonzero(weights)
     if len(rows) > SEARCH_ROWS:
         totals, sizes = np.bincount(labels, weights), np.bincount(labels[rows])
