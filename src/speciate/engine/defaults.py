@@ -1,7 +1,10 @@
 """The method for a user who names none."""
 
+from dataclasses import replace
+
 from speciate.engine.ga import GA
 from speciate.engine.method import Method
+from speciate.engine.methods.mixed.joined import Joined, plain_space
 from speciate.engine.nsga2 import NSGA2
 from speciate.engine.state import Problem
 from speciate.spaces.bits import Bits
@@ -20,6 +23,8 @@ def default_method(problem: Problem) -> Method:
     """
     if len(problem.signs) > 1:
         return NSGA2()
+    if isinstance(problem.space, Mixed) and (plain := plain_space(problem.space)):
+        return Joined(plain, default_method(replace(problem, space=plain)))
     if isinstance(problem.space, Bits) and not problem.noisy:
         from speciate.engine.methods.bits.race import BitRace
 
