@@ -37,9 +37,9 @@ MODEL = RuleList(TABLE.schema, ("no", "yes"), RULES).measured(TABLE, np.array([1
         (Interval(2, high=86_400), "since <= 1970-01-02", [0, 1]),
         (CategorySet(1, (0,)), "job is cook", [0, 4]),
         (CategorySet(1, (1,)), "job is 'missing'", [1]),
-        (CategorySet(1, (-1,)), "job is missing", [3]),
+        (CategorySet(1, (-1,)), "job in {missing, unseen}", [3]),
         (CategorySet(1, (0, 2), negated=True), "job not in {cook, vet}", [1, 3]),
-        (CategorySet(1, (2, -1), negated=True), "job not in {vet, missing}", [0, 1, 4]),
+        (CategorySet(1, (2, -1), negated=True), "job not in {vet, missing, unseen}", [0, 1, 4]),
     ],
 )
 def test_a_condition_matches_what_it_says_and_is_saved(condition, text, rows):

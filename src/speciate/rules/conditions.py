@@ -9,11 +9,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from speciate.compiled.arrays import BoolArray
+from speciate.compiled.arrays import Array, BoolArray
 from speciate.tables.table import CategoryColumn, NumberColumn, Schema, Table, format_bound
 
 _NEEDS_QUOTES = re.compile(
-    r"""^$|^\s|\s$|[,{}"]|^['(]|^not\b|^missing$|\s(AND|THEN|or|is|in)\s""", re.DOTALL
+    r"""^$|^\s|\s$|[,{}"]|^['(]|^not\b|^(missing|unseen)$|\s(AND|THEN|or|is|in)\s""", re.DOTALL
 )
 
 
@@ -41,16 +41,26 @@ class Interval:
             return 1
         return max(1, math.isfinite(self.low) + math.isfinite(self.high) + self.missing)
 
+    @property
+    def bounds(self) -> list[tuple[str, float]]:
+        """The comparisons that a number must pass."""
+        sides = (">", self.low), ("<=", self.high)
+        return [(sign, bound) for sign, bound in sides if math.isfinite(bound)]
+
     def matches(self, table: Table) -> BoolArray:
         """Which rows pass the test."""
         column = table.columns[self.column]
         assert isinstance(column, NumberColumn)
-        matches = column.values <= self.high
-        if self.low > -math.inf:
-            matches &= column.values > self.low
+        return self.passes(column.values, 0)
+
+    def passes(self, cells: Array, n_categories: int) -> BoolArray:
+        """Which of the column's numbers pass the test."""
+        passes = cells > self.low if self.high == math.inf else cells <= self.high
+        if len(self.bounds) == 2:
+            passes &= cells > self.low
         if self.missing:
-            matches |= column.missing
-        return matches
+            passes |= np.isnan(cells)
+        return passes
 
     def describe(self, schema: Schema) -> str:
         """The test in the user's words: `30 < age <= 45`, `(age > 45 or missing)`."""
@@ -72,7 +82,7 @@ class CategorySet:
     """The numbered column's value is among `listed` or, if `negated`, is not among them.
 
     `listed` holds category codes, with -1 for a missing cell. A category that training never saw
-    counts as missing, so `not in {a, b}` matches both and `in {a, b}` matches neither.
+    goes with the missing cells, so `not in {a, b}` matches both and `in {a, b}` matches neither.
     """
 
     column: int
@@ -100,14 +110,19 @@ class CategorySet:
         """Which rows pass the test."""
         column = table.columns[self.column]
         assert isinstance(column, CategoryColumn)
-        allowed = np.full(len(column.categories) + 1, self.negated)
+        return self.passes(column.codes, len(column.categories))
+
+    def passes(self, cells: Array, n_categories: int) -> BoolArray:
+        """Which of the column's codes pass the test."""
+        allowed = np.full(n_categories + 1, self.negated)
         allowed[list(self.listed)] = not self.negated
-        return allowed.take(column.codes)
+        return allowed.take(cells)
 
     def describe(self, schema: Schema) -> str:
-        """The test in the user's words: `colour is red`, `colour not in {red, missing}`."""
+        """The test in the user's words: `colour is red`, `colour in {red, missing, unseen}`."""
         spec = schema[self.column]
-        words = ["missing" if code < 0 else quote(spec.categories[code]) for code in self.listed]
+        words = [quote(spec.categories[code]) for code in self.listed if code >= 0]
+        words += ["missing", "unseen"] if -1 in self.listed else []
         negation = "not " if self.negated else ""
         if len(words) == 1:
             return f"{quote(spec.name)} is {negation}{words[0]}"

@@ -6,6 +6,7 @@ import bisect
 import functools
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,10 +14,9 @@ import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.rules.conditions import CategorySet, Condition, Interval, quote
+from speciate.rules.matching import Matcher
 from speciate.tables.model_files import Fields, schema_to_json
 from speciate.tables.table import Schema, Table
-
-_BLOCK_ROWS = 1 << 16  # bounds the memory that prediction takes, and keeps it in the cache
 
 
 @dataclass(frozen=True)
@@ -71,33 +71,45 @@ class RuleList:
         """The number of values and bounds that the conditions list."""
         return sum(condition.n_values for rule in self.rules for condition in rule.conditions)
 
+    def listed_categories(self) -> dict[int, list[int]]:
+        """For each column that the rules test, the codes that they must tell from the rest."""
+        listed: dict[int, set[int]] = {column: set() for column in self.matcher.columns}
+        for rule in self.rules:
+            for condition in rule.conditions:
+                listed[condition.column].update(getattr(condition, "listed", ()))
+        return {
+            column: sorted(range(len(self.schema[column].categories)) if -1 in codes else codes)
+            for column, codes in listed.items()
+        }
+
+    @functools.cached_property
+    def matcher(self) -> Matcher:
+        """The conditions, arranged for prediction."""
+        return Matcher([rule.conditions for rule in self.rules], self.schema)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
     def deciding_rules(self, table: Table) -> IntArray:
         """For each row, the position of the first rule that matches it."""
-        blocks = range(0, max(table.n_rows, 1), _BLOCK_ROWS)
-        return np.concatenate([self._decide(table.take(slice(b, b + _BLOCK_ROWS))) for b in blocks])
+        return self.matcher.decide([table.columns[c] for c in self.matcher.columns], table.n_rows)
 
-    def _decide(self, table: Table) -> IntArray:
-        rows_of = functools.cache(lambda condition: np.packbits(condition.matches(table)))
-        undecided = np.packbits(np.ones(table.n_rows, np.bool_))
-        # Row bitsets throughout: one for each binary digit of the deciding rule's position.
-        digits = np.zeros((len(self.rules).bit_length(), len(undecided)), np.uint8)
-        for position, rule in enumerate(self.rules):
-            captured = functools.reduce(np.bitwise_and, map(rows_of, rule.conditions), undecided)
-            undecided = undecided ^ captured
-            for digit in range(position.bit_length()):
-                if position >> digit & 1:
-                    digits[digit] |= captured
-        positions = np.zeros(table.n_rows, np.int64)
-        for bits in digits[::-1]:
-            positions += positions + np.unpackbits(bits, count=table.n_rows)
-        return positions
+    @functools.cached_property
+    def verdicts(self) -> IntArray:
+        """For each rule, the position of its class in `classes`."""
+        return np.array([rule.label for rule in self.rules], np.int64)
 
     def predict(self, table: Table) -> IntArray:
         """For each row, the position of its class in `classes`."""
-        return np.array([rule.label for rule in self.rules], np.int64)[self.deciding_rules(table)]
+        return self.verdicts[self.deciding_rules(table)]
 
     def probabilities(self, table: Table) -> FloatArray:
-        """For each row, the class shares among the training rows that its rule decided.
+        """For each row, the `shares` of its rule."""
+        return self.shares[self.deciding_rules(table)]
+
+    @functools.cached_property
+    def shares(self) -> FloatArray:
+        """For each rule, the class shares among the training rows that it decided.
 
         One imagined row, spread over the classes, keeps shares off 0 and 1. The predicted class
         always has the largest share.
@@ -108,7 +120,28 @@ class RuleList:
             if row.argmax() != rule.label:
                 row[rule.label] = row.max() * (1 + 1e-6)
         shares /= shares.sum(axis=1, keepdims=True)
-        return shares[self.deciding_rules(table)]
+        return shares
+
+    def to_text(self) -> str:
+        """The numbered rules, as `print` shows them."""
+        return str(self)
+
+    def to_sql(self, labels: Sequence[Any] | None = None) -> str:
+        """An SQLite CASE expression for a row's class, or for its entry in `labels`."""
+        from speciate.rules.export_sql import to_sql
+
+        return to_sql(self, self._plain(labels))
+
+    def to_python(self, labels: Sequence[Any] | None = None) -> str:
+        """Source that defines `predict(row)`, which gives a class, or its entry in `labels`."""
+        from speciate.rules.export_python import to_python
+
+        return to_python(self, self._plain(labels))
+
+    def _plain(self, labels: Sequence[Any] | None) -> list[bool | int | float | str]:
+        """Labels that have literals. Any other is written as its class's name."""
+        pairs = zip(self.classes if labels is None else labels, self.classes, strict=True)
+        return [label if type(label) in (bool, int, float, str) else name for label, name in pairs]
 
     def __str__(self) -> str:
         lines: list[str] = []
