@@ -5,13 +5,11 @@ import signal
 import subprocess
 import sys
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from speciate import RuleClassifier, __version__
 from speciate.cli.app import run
-from speciate.cli.assessment import Trial
 
 COMMAND = [sys.executable, "-m", "speciate"]
 
@@ -42,7 +40,8 @@ def test_the_example_is_learned_repeatably_and_fits_80_columns(speciate):
     ):
         assert words in out
     assert max(map(len, out.splitlines())) <= 80
-    ours, baseline = (float(line.split("%")[0]) for line in out.splitlines()[-3:-1])
+    scores = out.split("Accuracy:\n")[1].splitlines()[:2]
+    ours, baseline = (float(line.split("%")[0]) for line in scores)
     assert ours > 93 > 75 > baseline
 
 
@@ -73,13 +72,41 @@ def test_accuracy_is_not_measured_on_training_rows(speciate, monkeypatch):
     assert "66.6%  always the commonest class" in out
 
 
-@pytest.mark.parametrize(("rows", "folds"), [(3, 3), (1000, 5), (5000, 1)])
-def test_folds_are_stratified_and_disjoint(rows, folds):
-    labels = (np.arange(rows) % 10 == 0).astype(int)
-    trial = Trial.stratified(labels, 0)
-    assert len(trial.folds) == folds
-    assert np.sum(trial.folds, axis=0).max() == 1
-    assert all(abs(labels[fold].sum() - labels.sum() / 5) < 1 for fold in trial.folds)
+def test_costs_change_the_rules_and_are_reported(speciate, tmp_path):
+    rows = [f"{'xy'[n % 2]},{'a=1:b' if n % 2 and n % 3 == 0 else 'c, d'}" for n in range(300)]
+    (tmp_path / "c.csv").write_text("\n".join(["v;class", *(r.replace(",", ";", 1) for r in rows)]))
+    assert "IF" not in speciate("rules", "c.csv")[1]
+    out = speciate("rules", "c.csv", "--cost", "A=1:b=10")[1]
+    assert "0.3333  rules learned this way" in out
+    assert "0.8333  always the cheapest class, a=1:b" in out
+
+
+def test_a_shorter_version_scores_as_its_row_said(speciate):
+    out = speciate("rules", "--example", "--sizes")[1]
+    table = [line.split() for line in out.split("takes one.\n")[1].split("\n\n")[0].splitlines()]
+    conditions, _, accuracy = table[2]
+    out = speciate("rules", "--example", "--shorten", conditions)[1]
+    assert f", {conditions} condition" in out
+    assert f"{accuracy}  rules learned this way" in out
+
+
+def test_predict_adds_columns_and_export_writes_the_same_model(speciate, tmp_path):
+    speciate("rules", "t.csv", "--save", "m.json")
+    (tmp_path / "new.csv").write_text("=note,COLOUR\n@x,red\n,\n1,blue\n")
+    out = speciate("predict", "m.json", "new.csv", "--rule", "--probabilities")[1]
+    header, *rows = csv.reader(io.StringIO(out))
+    assert header[0] == "'=note"
+    assert header[2:] == ["probability_no", "probability_yes", "rule", "predicted_sold"]
+    assert (len(rows), rows[0][0], rows[0][-1], rows[2][-1]) == (3, "'@x", "yes", "no")
+    assert float(rows[0][3]) > 0.9 > 0.1 > float(rows[2][3])
+    assert {rows[0][4], rows[2][4]} == {"1", "2"}
+    model = RuleClassifier.load("m.json").rules_
+    for form, text in (
+        ("text", str(model)),
+        ("SQL", model.to_sql()),
+        ("python", model.to_python()),
+    ):
+        assert speciate("export", "m.json", "--as", form)[1].strip() == text.strip()
 
 
 @pytest.mark.parametrize(
@@ -95,7 +122,11 @@ def test_folds_are_stratified_and_disjoint(rows, folds):
         ("rules t.csv --max-seconds nan", "--max-seconds"),
         ("rules t.csv --target price", "no column 'price'"),
         ("rules t.csv --number size --ignore Size", "both"),
-        ("rules --example --target income", "too many for classes"),
+        ("rules --example --target income", "speciate formula"),
+        ("rules t.csv --cost maybe=2", "'no', 'yes'"),
+        ("rules t.csv --time colour", "dates or numbers"),
+        ("rules t.csv --time size --group SIZE", "different columns"),
+        ("rules t.csv --target sold --group sold", "cannot also"),
         ("rules nowhere.csv", "nowhere.csv"),
         ("rules .", "Cannot read"),
         ("rules t.csv --save ./t.csv", "overwrite the table"),
@@ -144,7 +175,7 @@ def test_commands_import_only_what_they_need(speciate):
         assert text in out
         assert "typer" in modules
         assert not modules & {"numpy", "numba"}
-    assert not imported("rules", "t.csv", "--save", "m.json")[1] & {"sklearn", "pandas"}
+    assert not imported("rules", "t.csv", "--save", "m.json")[1] & {"sklearn", "pandas", "polars"}
     assert not imported("predict", "m.json", "t.csv")[1] & {"sklearn", "pandas", "numba"}
 
 

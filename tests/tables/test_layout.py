@@ -90,7 +90,7 @@ def test_a_missing_file_is_named(tmp_path):
 def test_limits_of_size(write, monkeypatch):
     with pytest.raises(InputError, match="larger than the limit of 1 MiB"):
         sources.read_bytes(write(b"a" * (2**20 + 1)), 2**20)
-    monkeypatch.setattr(layout, "MAX_CELLS", 30_000)
+    monkeypatch.setattr("speciate.tables.body.MAX_CELLS", 30_000)
     with pytest.raises(InputError, match="limit of 30,000 cells"):
         read_training(write("a,b\n" + "1,x\n" * 40_000))
 

@@ -13,13 +13,13 @@ SCHEMA = (ColumnSpec("doors", "category", ("1", "2", "x")), ColumnSpec("Rate", "
 def test_target_side_columns_and_notes(write, plain):
     path = write("Class,shop,size,memo\n1,a,3,p\n,b,oops,q\n2.0,b,,r\n1,a,5,s\n")
     overrides = Overrides(kinds={"memo": "ignore"})
-    table = read_training(path, "CLASS", target_kind="category", side=["Shop"], overrides=overrides)
+    table = read_training(path, "CLASS", target_kind="category", group="Shop", overrides=overrides)
     assert plain(table) == {"size": [3, None, 5], "Class": ["1", "2", "1"]}
-    assert table.side_columns["Shop"].codes.tolist() == [0, 1, 0]
+    assert table.group.codes.tolist() == [0, 1, 0]
     assert table.notes == ("Dropped 1 row with no 'Class', the first on line 3.",)
     assert table.readings == {
         "Class": "target, 2 categories",
-        "shop": "set aside",
+        "shop": "groups for the test, 2 categories",
         "size": "numbers, 1 missing",
         "memo": "left out",
     }
@@ -60,6 +60,28 @@ def test_one_row_is_read_as_the_training_file_was(write, plain):
     assert plain(data) == {"day": ["2026-04-03"], "rate": [1.234]}
     data = read_for_model(write("day,rate\n04/13/2026,1.234\n"), schema)
     assert plain(data) == {"day": ["2026-04-13"], "rate": [1.234]}
+
+
+@pytest.mark.parametrize(
+    ("content", "rates"),
+    [
+        ("rate,b\n,\n1,x\n\n,\n2,y\n,\n\n", [None, 1, None, 2, None]),
+        (",\nrate,b\n1,x\n2,y\n,\nTotal,3\n", [1, 2]),
+        ("rate,b\n,\n", [None]),
+        ("rate\n\n1\n\n2\n\n", [None, 1, None, 2]),
+        ('rate\n1\n""\n', [1, None]),
+    ],
+)
+def test_rows_of_empty_cells_keep_their_place(write, plain, content, rates):
+    data = read_for_model(write(content.replace("Total,3", "Source: us,")), SCHEMA[1:])
+    assert plain(data) == {"Rate": rates}
+    assert len(list(data.rows())) == len(rates)
+
+
+def test_columns_that_the_model_does_not_use_are_not_read(write, plain):
+    for content in ("doors\nx\n", "rate,doors\nhigh,x\n"):
+        data = read_for_model(write(content), SCHEMA, used={"doors"})
+        assert plain(data) == {"doors": ["x"], "Rate": [None]}
 
 
 def test_a_model_of_one_column(write, plain):

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from speciate import __version__
+from speciate.cli.export import export
 from speciate.cli.optimize import optimize
 from speciate.cli.predict import predict
 from speciate.cli.rules import rules
@@ -21,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (optimize, rules, predict):
+for _command in (optimize, rules, predict, export):
     app.command()(_command)
 
 

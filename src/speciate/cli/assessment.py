@@ -1,68 +1,117 @@
-"""Measuring a learner on rows that it did not learn from."""
+"""Reporting how a classifier did on rows that it did not learn from."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from speciate.cli.terminal import activity
-from speciate.compiled.arrays import Array, BoolArray
+from speciate.cli.terminal import aligned, columns_taken, printable, width, wrapped
+from speciate.cli.trials import Trial
+from speciate.compiled.arrays import Array, FloatArray
 
-FOLDS = 5
-HOLD_OUT_FROM = 5000
-"""From this many rows, one fold alone measures an accuracy to within about 3 points."""
+_NAME_WIDTH = 24
+_MOST_CONFUSIONS = 3
 
 
-@dataclass(frozen=True)
-class Trial:
-    """The rows to test on, a fold at a time. Each is predicted by a model of all other rows."""
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Scores predictions for a trial's test rows, given fold after fold."""
 
-    folds: tuple[BoolArray, ...]
+    trial: Trial
+    labels: Array
+    classes: tuple[str, ...]
+    costs: FloatArray | None = None
 
-    @classmethod
-    def stratified(cls, target: Array, seed: int) -> "Trial":
-        """Folds that each have their share of every class, or of every range of numbers."""
-        shuffled = np.random.default_rng(seed).permutation(len(target))
-        fold = np.empty(len(target), np.int64)
-        fold[shuffled[target[shuffled].argsort(kind="stable")]] = np.arange(len(target)) % FOLDS
-        count = 1 if len(target) >= HOLD_OUT_FROM else min(FOLDS, len(target))
-        return cls(tuple(fold == number for number in range(count)))
+    def accuracy(self, predicted: Array) -> str:
+        """The share that is right."""
+        return percent(self._right(predicted), len(predicted))
 
-    @property
-    def method(self) -> str:
-        """How it measures, in words."""
-        if len(self.folds) > 1:
-            return f"{len(self.folds)}-fold cross-validation"
-        return f"{int(self.folds[0].sum()):,} rows held out"
+    def cost(self, predicted: Array) -> str:
+        """The mean cost of a row."""
+        assert self.costs is not None
+        mean = self.costs[self.trial.tested(self.labels), predicted].mean()
+        return f"{mean:,.0f}" if mean >= 1000 else f"{mean:#.4g}"
 
-    def run(self, predict: Callable[[BoolArray, BoolArray], Array]) -> Array:
-        """Call `predict(training rows, test rows)` for each fold, and join the answers."""
+    def lines(self, predicted: Array, model: str) -> list[str]:
+        """The confusion table, then the accuracy and cost beside those of the best constant."""
+        right = f"({self._right(predicted):,} of {len(predicted):,} right)"
+        commonest = self._constant(1 - np.eye(len(self.classes)))
+        lines = [
+            *wrapped(f"Tested on rows not learned from ({self.trial.method})."),
+            *(line for note in self.trial.notes for line in wrapped(note)),
+            "",
+            *confusion_lines(self.trial.tested(self.labels), predicted, self.classes),
+            "",
+            "Accuracy:",
+            f"  {self.accuracy(predicted):>6}  {model} {right}",
+            f"  {self.accuracy(commonest):>6}  always the commonest class",
+        ]
+        if self.costs is not None:
+            cheapest = self._constant(self.costs)
+            same = (cheapest == cheapest[0]).all()
+            name = f", {_shortened(self.classes[cheapest[0]])}" if same else ""
+            ours, constant = aligned([[self.cost(predicted)], [self.cost(cheapest)]], left=0)
+            lines += ["Cost per row:", f"{ours}  {model}"]
+            lines.append(f"{constant}  always the cheapest class{name}")
+        return lines
+
+    def _right(self, predicted: Array) -> int:
+        return int((predicted == self.trial.tested(self.labels)).sum())
+
+    def _constant(self, costs: FloatArray) -> Array:
+        """Predictions that name, in each fold, the class that costs least on its training rows."""
         answers = []
-        for number, fold in enumerate(self.folds, 1):
-            with activity(f"Testing, {number} of {len(self.folds)}..."):
-                answers.append(predict(~fold, fold))
+        for training, test in self.trial.folds:
+            counts = np.bincount(self.labels[training], minlength=len(costs))
+            answers.append(np.full(test.sum(), (counts @ costs).argmin()))
         return np.concatenate(answers)
 
-    def tested(self, values: Array) -> Array:
-        """The test rows' values, in the order of `run`'s answers."""
-        return np.concatenate([values[fold] for fold in self.folds])
 
-
-def accuracy_lines(trial: Trial, labels: Array, predicted: Array, model: str) -> list[str]:
-    """The accuracy of `trial.run`'s answers, beside that of always naming the commonest class."""
-    truth = trial.tested(labels)
-    right, rows = int((predicted == truth).sum()), len(truth)
-    baseline = sum(
-        int((labels[fold] == np.bincount(labels[~fold]).argmax()).sum()) for fold in trial.folds
-    )
-    return [
-        f"Accuracy on rows not learned from ({trial.method}):",
-        f"  {percent(right, rows):>6}  {model} ({right:,} of {rows:,} right)",
-        f"  {percent(baseline, rows):>6}  always the commonest class",
+def confusion_lines(truth: Array, predicted: Array, classes: tuple[str, ...]) -> list[str]:
+    """True classes down and predictions across: by name, by number, or else only the worst."""
+    size = len(classes)
+    counts = np.bincount(truth * size + predicted, minlength=size**2).reshape(size, size)
+    totals = counts.sum(axis=1).tolist()
+    recalls = [percent(counts[at, at], rows) if rows else "-" for at, rows in enumerate(totals)]
+    numbers = [f"#{at + 1}" for at in range(size)]
+    names = list(map(printable, classes))
+    numbered = [f"{n} {_shortened(name)}" for n, name in zip(numbers, names, strict=True)]
+    key = [
+        line
+        for number, name in zip(numbers, names, strict=True)
+        if _shortened(name) != name
+        for line in wrapped(name, f"  {number} is ", "     ")
     ]
+
+    def table(down: list[str], across: list[str]) -> list[str]:
+        body = [[down[at], recalls[at], *(f"{n:,}" for n in counts[at])] for at in range(size)]
+        return aligned([["true \\ predicted", "recall", *across], *body])
+
+    for down, across, legend in ((names, names, []), (numbered, numbers, key)):
+        if 3 * size < width() and columns_taken((lines := table(down, across))[0]) <= width():
+            return lines + legend
+    lines = aligned(
+        [["true class", "recall", "rows"]]
+        + [[numbered[at], recalls[at], f"{totals[at]:,}"] for at in range(size)]
+    )
+    np.fill_diagonal(counts, 0)
+    lines[0] += "  most often taken for"
+    for at, row in enumerate(counts):
+        worst = np.argsort(-row, kind="stable")[:_MOST_CONFUSIONS]
+        taken_for = ", ".join(f"{numbers[other]} ({row[other]:,})" for other in worst if row[other])
+        lines[at + 1] = f"{lines[at + 1]}  {taken_for}".rstrip()
+    return lines + key
 
 
 def percent(part: int, whole: int) -> str:
     """A share to one decimal, rounded down so that 100% means all."""
     return f"{math.floor(1000 * part / whole) / 10:.1f}%"
+
+
+def _shortened(name: str) -> str:
+    if columns_taken(name) <= _NAME_WIDTH:
+        return name
+    name = name[:_NAME_WIDTH]
+    while columns_taken(name) > _NAME_WIDTH - 3:
+        name = name[:-1]
+    return name + "..."

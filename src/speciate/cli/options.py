@@ -19,6 +19,17 @@ def _column(purpose: str, *names: str) -> Any:
 TablePath = Annotated[
     Path | None, Argument(metavar="TABLE", help="A CSV, TSV or xlsx file.", show_default=False)
 ]
+ModelPath = Annotated[Path, Argument(metavar="MODEL.json", help="A file written by --save.")]
+Group = Annotated[str | None, _column("Test only on values of this column not learned from.")]
+Time = Annotated[str | None, _column("Test on the latest rows by this column.")]
+Cost = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CLASS=N",
+        help="Missing a CLASS costs N, not 1; 'TRUE as PREDICTED=N' prices one error. May be "
+        "repeated.",
+    ),
+]
 Example = Annotated[bool, Option("--example", help="Use a generated table of loans as TABLE.")]
 Target = Annotated[str | None, _column("The column to predict; by default the last.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]

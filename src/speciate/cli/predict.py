@@ -1,65 +1,48 @@
 """`speciate predict`, for every kind of model."""
 
-from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Option
 
 from speciate.cli import options
 from speciate.cli.terminal import printable, remark, results
-from speciate.errors import InputError
 
 if TYPE_CHECKING:
     from speciate.tables.reading import Overrides
-    from speciate.tables.table import Schema, Table
-
-
-class Predictor(NamedTuple):
-    """What the command needs of a model: its columns, its target's name, and a cell per row."""
-
-    schema: "Schema"
-    target: str
-    predict: Callable[["Table"], Iterable[str]]
-
-
-def _rules(payload: dict[str, Any]) -> Predictor:
-    from speciate.rules.model import RuleList
-
-    model = RuleList.from_payload(payload)
-    name = model.classes.__getitem__
-    return Predictor(model.schema, model.target, lambda t: map(name, model.predict(t).tolist()))
-
-
-_KINDS = {"rules": _rules}
 
 
 @options.reads_table(options.file_options)
 def predict(
     overrides: "Overrides",
-    model: Annotated[Path, Argument(metavar="MODEL.json", help="A file written by --save.")],
+    model: options.ModelPath,
     table: options.TablePath = None,
     example: options.Example = False,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add each class's probability.")
+    ] = False,
+    rule: Annotated[bool, Option("--rule", help="Add the number of the deciding rule.")] = False,
 ) -> None:
     """Write a table as CSV, with a saved model's prediction last."""
-    from speciate.tables.model_files import load_model
+    from speciate.cli.models import load
     from speciate.tables.reading import read_for_model
-    from speciate.tables.words import fold_name, quoted
+    from speciate.tables.words import fold_name
     from speciate.tables.writing import write_csv
 
-    kind, payload = load_model(model)
-    if kind not in _KINDS:
-        raise InputError(f"{model.name} holds an unknown kind of model, {quoted(kind)}.")
-    predictor = _KINDS[kind](payload)
+    saved = load(model)
+    asked = {"--probabilities": probabilities, "--rule": rule}
+    outputs = [saved.extras[option] for option, wanted in asked.items() if wanted]
     with options.table_file(table, example) as path:
-        data = read_for_model(path, predictor.schema, overrides=overrides)
+        data = read_for_model(path, saved.schema, used=saved.used, overrides=overrides)
     remark(*data.notes, *(["The example table is generated."] if example else []))
-    name, taken = f"predicted_{predictor.target}", set(map(fold_name, data.header))
-    while fold_name(name) in taken:
-        name += "_new"
-    header = [*data.header, name]
-    predictions = predictor.predict(data.features)
-    rows = ((*cells, last) for cells, last in zip(data.rows(), predictions, strict=True))
+    header, added, taken = list(data.header), [], set(map(fold_name, data.header))
+    for compute in (*outputs, saved.prediction):
+        for name, cells in compute(data.features).items():
+            while fold_name(name) in taken or name in header:
+                name += "_new"
+            header.append(name)
+            added.append(cells)
+    answers = zip(*added, strict=True)
+    rows = (own + new for own, new in zip(data.rows(), answers, strict=True))
     with results() as output:
         if output.isatty():
             header = list(map(printable, header))

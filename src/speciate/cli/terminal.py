@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
@@ -36,6 +37,26 @@ def wrapped(text: str, first: str = "", rest: str = "") -> list[str]:
         break_long_words=False,
         break_on_hyphens=False,
     )
+
+
+def columns_taken(text: str) -> int:
+    """How wide a terminal draws the text."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c)
+    )
+
+
+def aligned(rows: list[list[str]], left: int = 1) -> list[str]:
+    """An indented table, with its first `left` columns flush left and the others flush right."""
+    widths = [max(map(columns_taken, column)) for column in zip(*rows, strict=True)]
+
+    def padded(at: int, cell: str) -> str:
+        gap = " " * (widths[at] - columns_taken(cell))
+        return cell + gap if at < left else gap + cell
+
+    return ["".join(f"  {padded(at, cell)}" for at, cell in enumerate(row)) for row in rows]
 
 
 @contextlib.contextmanager

@@ -2,12 +2,14 @@
 
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from speciate.cli.example import NOTE
 from speciate.cli.options import table_file
 from speciate.cli.terminal import printable, say, wrapped
 from speciate.errors import InputError
+from speciate.tables.numerals import is_number
 from speciate.tables.reading import Overrides, TrainingTable, read_training
 from speciate.tables.table import CategoryColumn, Kind
 from speciate.tables.words import counted, fold_name, quoted
@@ -39,34 +41,51 @@ def check_destination(save: Path | None, table: Path | None) -> None:
 
 
 def read_table(
-    table: Path | None, example: bool, target: str | None, kind: Kind, overrides: Overrides
+    table: Path | None,
+    example: bool,
+    target: str | None,
+    kind: Kind,
+    overrides: Overrides,
+    group: str | None = None,
+    time: str | None = None,
 ) -> TrainingTable:
-    """Read the table with a target of this `kind`, and say how each column was read."""
+    """Read the table, with a target of this `kind`."""
     with table_file(table, example) as path:
-        data = read_training(path, target, target_kind=kind, overrides=overrides)
-    rows = data.features.n_rows
-    if rows < 2:
+        data = read_training(
+            path, target, target_kind=kind, group=group, time=time, overrides=overrides
+        )
+    if data.features.n_rows < 2:
         raise InputError(f"{path.name} has only one row, which is too few to learn and test on.")
     if isinstance(data.target, CategoryColumn):
         _check_classes(data.target, overrides)
-    notes = [NOTE, *data.notes] if example else data.notes
+    return replace(data, notes=(NOTE, *data.notes)) if example else data
+
+
+def describe_table(data: TrainingTable) -> None:
+    """Say how each column was read."""
     say(
-        f"{path.name}: {counted(rows, 'row')}",
+        f"{data.source}: {counted(data.features.n_rows, 'row')}",
         *_column_lines(data),
-        *(line for note in notes for line in wrapped(note)),
+        *(line for note in data.notes for line in wrapped(note)),
         "",
     )
-    return data
 
 
 def _check_classes(target: CategoryColumn, overrides: Overrides) -> None:
     """Refuse a column of amounts or names, which is far likelier a wrong target than classes."""
     asked = {fold_name(name) for name, kind in overrides.kinds.items() if kind == "category"}
-    count = len(target.categories)
-    if count > _FEW_CLASSES and count**2 > 4 * len(target) and fold_name(target.name) not in asked:
+    count, rows = len(target.categories), len(target)
+    if fold_name(target.name) in asked:
+        return
+    sample = target.categories[:: count // 200 + 1]
+    numeric = sum(map(is_number, sample)) > 0.9 * len(sample)
+    many = count > _FEW_CLASSES and (numeric or count**2 > 4 * rows)
+    if many or (numeric and count > _FEW_CLASSES // 2 and 2 * count > rows):
+        fix = "use 'speciate formula' to predict a number, " if numeric else ""
         raise InputError(
-            f"The target {quoted(target.name)} has {count:,} different values in {len(target):,} "
-            f"rows, too many for classes; choose another with --target, or insist with --category."
+            f"The target {quoted(target.name)} has {count:,} different values in {rows:,} rows, "
+            f"too many for classes; {fix}choose another with --target, or insist with "
+            f"--category {quoted(target.name)}."
         )
 
 

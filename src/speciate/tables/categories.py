@@ -35,20 +35,22 @@ def label(text: str) -> str:
 def choose_labels(texts: list[str], counts: list[int], keep_case: bool) -> list[str | None]:
     """Each text's category, or None if it marks a missing cell. The commonest spelling wins."""
     labels = list(map(label, texts))
+    distinct = set(labels)
     missing = {word for word in labels if word.casefold() in NO_VALUE}
-    others = set(labels) - missing
+    others = distinct - missing
     missing -= {"Na", "Nan", "Nat"}  # sodium, and names
     if others and all(len(word) <= 5 and word.isupper() for word in others):
         short = sum(len(word) == 2 for word in others)
         missing -= {"NA"} if short or others & {"EMEA", "APAC"} else set()  # a region's code
     if others & {"+", "++"}:
         missing -= {"-", "--"}
+    if keep_case or len(set(map(str.casefold, distinct))) == len(distinct):
+        return [None if word in missing else word for word in labels]
     uses: Counter[str] = Counter()
     for word, count in zip(labels, counts, strict=True):
         uses[word] += count
-    key: Callable[[str], str] = str if keep_case else str.casefold
-    best = {key(word): word for word in sorted(uses, key=lambda word: (uses[word], word))}
-    return [None if word in missing else best[key(word)] for word in labels]
+    best = {word.casefold(): word for word in sorted(uses, key=lambda word: (uses[word], word))}
+    return [None if word in missing else best[word.casefold()] for word in labels]
 
 
 def encode(labels: Sequence[str | None]) -> tuple[tuple[str, ...], NDArray[np.int32]]:

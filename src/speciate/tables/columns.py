@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
 from typing import NoReturn
 
 import numpy as np
@@ -17,6 +16,7 @@ from speciate.tables.layout import Grid
 from speciate.tables.table import CategoryColumn, Column, ColumnSpec, Kind, NumberColumn
 from speciate.tables.words import counted, fold, listed, quoted
 
+_LONG = 200_000  # rows from which Polars saves more time than importing it takes
 _FEW = 10  # distinct values that a column of categories may well have
 
 
@@ -25,17 +25,30 @@ class Cells:
     """A column as texts, and each row's position among them. A text may come twice."""
 
     name: str
-    texts: list[str]
+    texts: Sequence[str]
     codes: NDArray[np.int32]
 
     @classmethod
-    def of(cls, name: str, cells: Iterator[str]) -> Cells:
-        """Repeated texts are parsed once, where finding them is cheaper than parsing."""
-        texts = list(islice(cells, 2000))
-        if len(set(texts)) <= 1000:
-            return cls(name, *categories.factorize(chain(texts, cells)))
-        texts += cells
-        return cls(name, texts, np.arange(len(texts), dtype=np.int32))
+    def of(cls, name: str, joined: str) -> Cells:
+        """From cells with a NUL before and after each.
+
+        Repeated texts are parsed once, where finding them is cheaper than parsing.
+        """
+        repeats = len(set(joined[1:200_000].split("\0", 2000)[:-1])) <= 1000
+        texts: Sequence[str]
+        if len(joined) > _LONG and joined.count("\0", 0, 30 * _LONG) > _LONG:
+            from speciate.tables.bulk import Texts
+
+            texts = Texts(joined)
+            if repeats:
+                return cls(name, *texts.factorize())
+        else:
+            texts = joined[1:-1].split("\0")
+            if repeats:
+                return cls(name, *categories.factorize(texts))
+        cells = cls(name, texts, np.arange(len(texts), dtype=np.int32))
+        vars(cells)["joined"] = joined
+        return cells
 
     @cached_property
     def joined(self) -> str:
@@ -80,7 +93,8 @@ class ColumnReader:
             column = (self._numbers if spec.kind == "number" else self._dates)(cells, spec)
             assert column is not None
             return column
-        codes = categories.match(cells.texts, spec.categories)
+        cells = replace(cells, texts=list(cells.texts))
+        codes = categories.match(list(cells.texts), spec.categories)
         unseen = [
             at
             for at in np.flatnonzero(codes < 0).tolist()
@@ -96,7 +110,7 @@ class ColumnReader:
         return CategoryColumn(spec.name, codes[cells.codes], spec.categories)
 
     def _categories(self, cells: Cells) -> CategoryColumn:
-        labels = categories.choose_labels(cells.texts, cells.counts.tolist(), self._keep_case)
+        labels = categories.choose_labels(list(cells.texts), cells.counts.tolist(), self._keep_case)
         for text, word in zip(cells.texts, labels, strict=True):
             if word not in (None, text) and (spelling := categories.label(text)) != word:
                 self.notes.append(
@@ -169,23 +183,29 @@ class ColumnReader:
             dates.is_date(text) and not dates.is_season(text) for text in _probe(cells)
         ):
             return None
-        texts = cells.texts
+        texts, day_of, clocks = dates.split_clocks(cells.joined)
         if spec is not None:  # 20260304 is a date only when we are told so
             texts = [
                 f"{t[:4]}-{t[4:6]}-{t[6:]}" if len(t) == 8 and t.isdecimal() else t for t in texts
             ]
         order, doubtful = self._day_order(texts, spec.day_first if spec else None)
-        values = np.array([dates.parse_date(text, bool(order)) for text in texts], np.float64)
-        failed = np.flatnonzero(np.isnan(values)).tolist()
-        if words := [at for at in failed if fold(texts[at]) not in numerals.NO_NUMBER]:
-            mixed = all(dates.is_date(texts[at]) for at in words)
+        days = np.array([dates.parse_date(text, bool(order)) for text in texts], np.float64)
+        values = days[day_of] + clocks
+        blank = np.array([fold(text) in numerals.NO_NUMBER for text in texts])
+        if words := np.flatnonzero(np.isnan(values) & ~blank[day_of]).tolist():
+            mixed = all(dates.is_date(cells.texts[at]) for at in words)
             if spec is None and not mixed and not _words_are_strays(cells, values, words):
                 return None
             what = f"does not have the {'day' if order else 'month'} first, as other dates do"
             self._refuse_stray(cells, words[0], what if mixed else "is not a date", spec)
         if doubtful is not None:
             fix = "pass --day-first or --month-first"
-            self._refuse(cells, doubtful, "could have the day or the month first", fix)
+            self._refuse(
+                cells,
+                int((day_of == doubtful).argmax()),
+                "could have the day or the month first",
+                fix,
+            )
         return NumberColumn(cells.name, values[cells.codes], is_date=True, day_first=order)
 
     def _day_order(
@@ -237,7 +257,9 @@ class ColumnReader:
 
 def _probe(cells: Cells) -> list[str]:
     """Some of the commonest texts, from all over the column, that are not missing."""
-    order = np.argsort(-cells.counts, kind="stable")
+    order = np.arange(len(cells.texts))
+    if cells.counts.min() < cells.counts.max():
+        order = np.argsort(-cells.counts, kind="stable")
     chosen = np.concatenate([order[:30], order[:: len(order) // 30 + 1]]).tolist()
     return [cells.texts[at] for at in chosen if fold(cells.texts[at]) not in numerals.NO_NUMBER]
 
@@ -246,8 +268,9 @@ def _words_are_strays(cells: Cells, values: NDArray[np.float64], words: list[int
     """Whether words among numbers or dates are slips, rather than categories like `5more`."""
     valid = ~np.isnan(values)
     value_rows, word_rows = cells.counts[valid].sum(), cells.counts[words].sum()
-    distinct_words = len({cells.texts[at] for at in words})
-    if word_rows >= value_rows or (distinct_words > 2 * _FEW and 10 * word_rows > value_rows):
+    if word_rows >= value_rows or (
+        10 * word_rows > value_rows and len({cells.texts[at] for at in words}) > 2 * _FEW
+    ):
         return False
     distinct = np.unique(values[valid])
     if len(distinct) > _FEW or 50 * word_rows <= value_rows:

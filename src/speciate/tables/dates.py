@@ -5,6 +5,11 @@ from __future__ import annotations
 import re
 from datetime import UTC, datetime
 
+import numpy as np
+from numpy.typing import NDArray
+
+from speciate.tables.categories import factorize
+
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -24,6 +29,23 @@ _YEAR_MONTH = re.compile(r"((?:19|20)\d\d)[-/](\d\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _DAY_NAME = re.compile(r"(?:(\d\d?)(?:st|nd|rd|th|\.)?[- /]?)?([a-z]{3,9})\.?,?[- /]?(\d{4}|\d\d)")
 _NAME_DAY = re.compile(r"([a-z]{3,9})\.?[- /](\d\d?)(?:st|nd|rd|th)?,?[- /](\d{4}|\d\d)")
+_CLOCK = re.compile(
+    r"\0(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?=[ T]\d\d?:\d\d(?::\d\d)?(?:Z| [AP]M|[-+]\d\d:\d\d)?\0)"
+    r"|[^\0]*)([^\0]*)(?=\0)"
+)
+
+
+def split_clocks(joined: str) -> tuple[list[str], NDArray[np.int32], NDArray[np.float64]]:
+    """Distinct days, each cell's position among them, and the seconds that its clock adds.
+
+    Moments seldom repeat, but days and clocks do, so each is parsed once. A cell in any other form
+    stays whole, as its own day. `joined` holds the cells with a NUL before and after each.
+    """
+    parts = _CLOCK.split(joined)
+    days, day_of = factorize(parts[1::3])
+    clocks, clock_of = factorize(parts[2::3])
+    seconds = np.array([parse_date("1970-01-01" + clock, False) for clock in clocks], np.float64)
+    return days, day_of, seconds[clock_of]
 
 
 def parse_date(text: str, day_first: bool) -> float | None:

@@ -9,12 +9,15 @@ from speciate.tables.sources import Row
 from speciate.tables.words import fold, fold_name
 
 
-def find_header(sample: list[Row], wanted: set[str], source: str) -> int:
+def find_header(sample: list[Row], wanted: set[str], needed: set[str], source: str) -> int:
     """The position of the header: past any title, the first row that spans the table."""
     if wanted:
         named = [len(wanted.intersection(map(fold_name, cells))) for _, cells in sample]
-        if 2 * max(named) > len(wanted):
-            return named.index(max(named))
+        best = named.index(max(named))
+        if 2 * max(named) > len(wanted) or (
+            needed and needed <= {*map(fold_name, sample[best][1])}
+        ):
+            return best
     rows = [[fold(cell) for cell in cells[:200]] for _, cells in sample]
     filled = [sum(map(bool, cells)) for cells in rows]
     usual = sorted(filled)[max(len(filled) * 3 // 4, len(filled) - 3)]

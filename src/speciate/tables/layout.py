@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,18 +14,13 @@ from numpy.typing import NDArray
 
 from speciate.errors import InputError
 from speciate.tables import sources
-from speciate.tables.headers import find_header, holds_values, is_value
-from speciate.tables.numerals import NO_NUMBER
-from speciate.tables.sources import MAX_CELLS, MAX_COLUMNS, Row
-from speciate.tables.words import counted, fold, fold_name, quoted, tidy
+from speciate.tables.body import Body
+from speciate.tables.headers import find_header
+from speciate.tables.sources import MAX_COLUMNS, Row
+from speciate.tables.words import counted, fold_name, tidy
 
 _SAMPLE_ROWS = 120
-_FOOTER_ROWS = 10
-_BLOCK_CELLS = 5000  # small enough to stay in the cache
-_MEANS = ("average", "mean")
-_TOTAL = re.compile(
-    r"((grand|sub)[ -]?)?(totals?|totaal|totale|sum|summe|gesamt|average|mean):?( \(.*\))?"
-)
+_SAMPLE_CELLS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +36,9 @@ class Grid:
     lines: NDArray[np.int64]
     notes: tuple[str, ...]
 
-    def column(self, at: int) -> Iterator[str]:
-        """One column's cells."""
-        return chain.from_iterable(block[at].split("\0") for block in self.blocks)
+    def column(self, at: int) -> str:
+        """One column's cells, with a NUL before and after each."""
+        return "\0".join(["", *(block[at] for block in self.blocks), ""])
 
     def rows(self) -> Iterator[tuple[str, ...]]:
         """Each row's cells."""
@@ -53,7 +47,29 @@ class Grid:
 
     def sample(self) -> list[str]:
         """The first cells of every column."""
-        return "\0".join(chain.from_iterable(self.blocks[:4])).split("\0")
+        count = max(_SAMPLE_CELLS // len(self.header), 400)
+        return list(chain.from_iterable(islice(self.rows(), count)))
+
+    def with_empty_rows(self, empty: list[int]) -> Grid:
+        """The same grid, with a row of empty cells at each of these lines."""
+        lines = np.union1d(self.lines, empty)
+        filled, blocks, start, taken = np.searchsorted(lines, self.lines), [], 0, 0
+        for block in self.blocks:
+            places = filled[taken : taken + block[0].count("\0") + 1] - start
+            size = int(places[-1]) + 1
+            if size > len(places):
+                cells = np.full((len(block), size), "", object)
+                cells[:, places] = np.array([column.split("\0") for column in block], object)
+                block = list(map("\0".join, cells))
+            blocks.append(block)
+            start, taken = start + size, taken + len(places)
+        if start < len(lines):
+            blocks.append(["\0" * (len(lines) - start - 1)] * len(self.header))
+        note = (
+            f"Predicted {counted(len(empty), 'empty row')} as if every cell were missing, the "
+            f"first on line {empty[0]}."
+        )
+        return replace(self, blocks=blocks, lines=lines.astype(np.int64), notes=(*self.notes, note))
 
     def take(self, keep: NDArray[np.bool_]) -> Grid:
         """The same grid with only the marked rows."""
@@ -79,17 +95,24 @@ def read_grid(
     sheet: str | None = None,
     decimal: str | None = None,
     expected: Sequence[str] = (),
+    needed: Sequence[str] = (),
 ) -> Grid:
-    """Read a file's table. Names that are `expected` settle which row is the header."""
+    """Read a file's table.
+
+    The names that a model `expected`, of which some are `needed`, settle which row is the header.
+    With them, rows of empty cells are kept, so that predictions line up with the file.
+    """
     source, content, separator = Path(path).name, sources.read_bytes(path), None
     notes: list[str] = []
     wanted = set(map(fold_name, expected))
+    text_rows = None
     if sources.is_workbook(content):
         rows = sources.workbook_rows(content, source, sheet, decimal or ".", notes)
     else:
         text = sources.DelimitedText(content, source)
         separator = text.declared_separator or _find_separator(text, wanted)
-        rows = text.rows(separator)
+        rows = text_rows = text.rows(separator)
+        del text
     del content
     if header_line:
         rows = (row for row in rows if row[0] >= header_line)
@@ -101,12 +124,15 @@ def read_grid(
     if header_line == 0:
         start, names = 0, [""] * len(sample[0][1])
     else:
-        at = 0 if header_line else find_header(sample, wanted, source)
+        at = 0 if header_line else find_header(sample, wanted, set(map(fold_name, needed)), source)
         start, names = at + 1, sample[at][1]
         if at:
             notes.append(f"Took line {sample[at][0]} as the header and skipped the text above it.")
-    blocks, lines = _read_body(chain(sample[start:], rows), names, separator, source, notes)
-    if not blocks:
+    body = Body(names, separator, source, notes)
+    body.read(sample[start:], rows, text_rows)
+    blocks, lines = body.blocks, np.concatenate(body.lines)
+    empty = body.empty_lines(sample[start - 1][0] if start else 0, text_rows) if expected else []
+    if not blocks and not empty:
         raise InputError(f"{source} has a header but no rows.")
     used = [
         at
@@ -115,7 +141,8 @@ def read_grid(
     ]
     header = tuple(tidy(names[at]) or f"column {place}" for place, at in enumerate(used, 1))
     blocks = [[block[at] for at in used] for block in blocks]
-    return Grid(source, separator, header, blocks, lines, tuple(notes))
+    grid = Grid(source, separator, header, blocks, lines, tuple(notes))
+    return grid.with_empty_rows(empty) if empty else grid
 
 
 def _sample(rows: Iterator[Row], source: str) -> list[Row]:
@@ -136,81 +163,10 @@ def _find_separator(text: sources.DelimitedText, wanted: set[str]) -> str:
         named = max((len(wanted.intersection(map(fold_name, row))) for row in rows), default=0)
         scores[separator] = (named, max(widths.values(), default=0))
     best = max(scores.values())
-    if len(wanted) == 1:  # a lone column's decimal commas separate nothing
-        first = next(text.rows("\t", strict=False), (0, [""]))[1]
-        if set(map(fold_name, first)) == wanted:
-            return "\t"
+    first = next(text.rows("\t", strict=False), (0, [""]))[1]
+    if len(first) == 1 and fold_name(first[0]) in wanted and best[0] <= 1:
+        return "\t"  # a lone column's decimal commas separate nothing
     candidates = [separator for separator, score in scores.items() if score == best]
     if not best[1]:
         return ","
     return candidates[0] if len(candidates) == 1 else text.sniff(candidates)
-
-
-def _read_body(
-    rows: Iterator[Row], names: list[str], separator: str | None, source: str, notes: list[str]
-) -> tuple[list[list[str]], NDArray[np.int64]]:
-    width = len(names)
-    named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=width)
-    size = max(_BLOCK_CELLS // width, 100)
-    blocks: list[list[str]] = []
-    lines = [np.empty(0, np.int64)]
-    pending = list(islice(rows, size))
-    while pending:
-        following = list(islice(rows, size))
-        if len(following) < size:
-            pending, following = _without_footer(pending + following, names, notes), []
-        kept = []
-        for line, cells in pending:
-            if len(cells) != width:
-                if len(cells) < named or any(map(str.strip, cells[width:])):
-                    raise InputError(_ragged(line, cells, width, separator, source))
-                cells = (cells + [""] * width)[:width]
-            if cells == names and width > 1:
-                notes.append(f"Skipped line {line}, which repeats the header.")
-            else:
-                kept.append((line, cells))
-        if kept:
-            numbers, body = zip(*kept, strict=True)
-            blocks.append(list(map("\0".join, zip(*body, strict=True))))
-            lines.append(np.array(numbers, np.int64))
-        if len(blocks) * size * width > MAX_CELLS:
-            raise InputError(f"{source} has more than the limit of {MAX_CELLS:,} cells.")
-        pending = following
-    return blocks, np.concatenate(lines)
-
-
-def _ragged(line: int, cells: list[str], width: int, separator: str | None, source: str) -> str:
-    fix = f"put quotes around any cell that holds {separator!r}"
-    fix = fix if len(cells) > width else f"keep a {separator!r} for each empty cell"
-    count = counted(len(cells), "cell")
-    return f"Line {line} of {source} has {count} but the header has {width}; {fix}."
-
-
-def _without_footer(rows: list[Row], names: list[str], notes: list[str]) -> list[Row]:
-    """Drop totals and remarks from the end."""
-    width = sum(bool(name.strip()) for name in names)
-    start = end = len(rows)
-    for at in range(end - 1, max(end - _FOOTER_ROWS, 1) - 1, -1):
-        cells = rows[at][1]
-        filled = [(place, fold(cell)) for place, cell in enumerate(cells) if cell.strip()]
-        place, first = filled[0]
-        column = [fold(other[place]) for _, other in rows[:at] if place < len(other)]
-        is_word = not is_value(first) and first not in NO_NUMBER and first not in column
-        # In a column of words, "average" can be a rare category, and a lone word a sparse row.
-        misfit = is_word and holds_values([cell for cell in column if cell not in NO_NUMBER])
-        gap = rows[at][0] - rows[at - 1][0] > 1
-        sparse = len(filled) < width
-        sums = first not in _MEANS and all(is_value(cell) for _, cell in filled[1:])
-        total = is_word and _TOTAL.fullmatch(first) and (misfit or sums)
-        remark = is_word and sparse and len(filled) == 1
-        remark = remark and (gap or ": " in first or (misfit and " " in first))
-        if total or remark or (is_word and sparse and gap and len(cells) < width):
-            start = at
-        elif not (is_word and sparse and len(filled) == 1):
-            break
-        elif len(cells) < width and " " in first:
-            start = at
-    for line, cells in rows[start:]:
-        text = quoted(next(filter(None, map(tidy, cells))))
-        notes.append(f"Skipped line {line}, a total or remark under the table: {text}.")
-    return rows[:start]

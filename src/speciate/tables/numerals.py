@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from array import array
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,28 +91,32 @@ def first_doubtful(joined: str) -> tuple[int, str] | None:
 
 
 def parse_numbers(
-    texts: list[str], joined: str, mark: str
+    texts: Sequence[str], joined: str, mark: str
 ) -> tuple[NDArray[np.float64], list[int], dict[str, int]]:
     """The values, the positions of cells that are words, and each unit's first position."""
     # Most cells are plain and go through float() in bulk; "!" sends the others to the pattern.
     plain = joined.replace("_", "!")
     if mark == ",":
         plain = plain.replace(".", "!").replace(",", ".")
-    remaining = map(float, texts if plain == joined else plain[1:-1].split("\0"))
-    parsed = array("d")
-    while len(parsed) < len(texts):
-        try:
-            parsed.extend(remaining)
-        except ValueError:
-            parsed.append(math.nan)
-    values = np.array(parsed)
+    if isinstance(texts, list):
+        values = _floats(texts if plain == joined else plain[1:-1].split("\0"))
+        others = [texts[at] for at in np.flatnonzero(~np.isfinite(values)).tolist()]
+    else:
+        from speciate.tables.bulk import Texts
+
+        assert isinstance(texts, Texts)
+        plain_texts = texts if plain == joined else Texts(plain)
+        values = plain_texts.floats()
+        declined = np.flatnonzero(np.isnan(values))
+        values[declined] = _floats(plain_texts.pick(declined))
+        others = texts.pick(np.flatnonzero(~np.isfinite(values)))
     is_plain = np.isfinite(values)
     words: list[int] = []
     units: dict[str, int] = {}
-    for at in np.flatnonzero(~is_plain).tolist():
-        if texts[at].strip().lower() in NO_NUMBER:
+    for at, text in zip(np.flatnonzero(~is_plain).tolist(), others, strict=True):
+        if text.strip().lower() in NO_NUMBER:
             continue
-        if number := parse_number(texts[at], mark):
+        if number := parse_number(text, mark):
             values[at] = number[0]
             units.setdefault(number[1], at)
         else:
@@ -120,3 +125,13 @@ def parse_numbers(
     if units and (bare := is_plain & (values != 0)).any():
         units.setdefault("", int(bare.argmax()))
     return values, words, units
+
+
+def _floats(texts: list[str]) -> NDArray[np.float64]:
+    remaining, parsed = map(float, texts), array("d")
+    while len(parsed) < len(texts):
+        try:
+            parsed.extend(remaining)
+        except ValueError:
+            parsed.append(math.nan)
+    return np.array(parsed)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -13,9 +13,17 @@ from numpy.typing import NDArray
 
 from speciate.errors import InputError
 from speciate.tables.columns import Cells, ColumnReader
-from speciate.tables.identifiers import is_identifier
+from speciate.tables.identifiers import cases_named, is_identifier
 from speciate.tables.layout import Grid, read_grid
-from speciate.tables.table import CategoryColumn, Column, Kind, Schema, Table
+from speciate.tables.table import (
+    CategoryColumn,
+    Column,
+    ColumnSpec,
+    Kind,
+    NumberColumn,
+    Schema,
+    Table,
+)
 from speciate.tables.words import counted, find_name, listed
 
 
@@ -41,10 +49,14 @@ class Overrides:
 class TrainingTable:
     """A file read for learning."""
 
+    source: str
     features: Table
     target: Column
-    side_columns: Mapping[str, Column]
-    """The columns asked for with `side`, under the names they were asked by."""
+    group: Column | None
+    """The column whose rows belong together in a test: the user's, or else `repeated_key`."""
+    time: NumberColumn | None
+    repeated_key: Column | None
+    """An identifier that was left out, and that gives several rows to one case."""
     lines: NDArray[np.int64]
     """The line of the file that each row came from."""
     notes: tuple[str, ...]
@@ -76,20 +88,26 @@ def read_training(
     target: str | None = None,
     *,
     target_kind: Kind | None = None,
-    side: Sequence[str] = (),
+    group: str | None = None,
+    time: str | None = None,
     overrides: Overrides | None = None,
 ) -> TrainingTable:
     """Read a table to learn from. Rows with no target are dropped.
 
-    `target` defaults to the last column. It is typed like any column unless `target_kind` is
-    given. The columns in `side`, such as a group or a time, are read but are not features.
+    `target` defaults to the last column that has no other use. It is typed like any column unless
+    `target_kind` is given. The columns `group` and `time` are read but are not features.
     """
     overrides = overrides or Overrides()
     grid = read_grid(path, overrides.header_line, overrides.sheet, overrides.decimal)
     header = grid.header
     kinds = {find_name(name, header, grid.source): kind for name, kind in overrides.kinds.items()}
-    side_at = {name: find_name(name, header, grid.source) for name in side}
-    used = [at for at in range(len(header)) if kinds.get(at) != "ignore"]
+    group_at, time_at = (
+        None if name is None else find_name(name, header, grid.source) for name in (group, time)
+    )
+    if group_at == time_at is not None:
+        raise InputError("--group and --time must name different columns.")
+    aside = {group_at, time_at}
+    used = [at for at in range(len(header)) if kinds.get(at) != "ignore" and at not in aside]
     if len(used) < 2:
         raise InputError(
             f"{grid.source} needs a target and at least one other column, separated by commas, "
@@ -99,16 +117,15 @@ def read_training(
         if uses > 1:
             find_name(name, header, grid.source)  # refuses it
     target_at = used[-1] if target is None else find_name(target, header, grid.source)
-    if target_at not in used or target_at in side_at.values():
+    if target_at not in used:
         raise InputError(f"The target {header[target_at]!r} cannot also be set aside or ignored.")
     if target_kind is not None:
         kinds[target_at] = target_kind
 
-    def read(reader: ColumnReader, at: int) -> Column:
-        kind = kinds.get(at)
-        return reader.read(
-            Cells.of(header[at], grid.column(at)), None if kind == "ignore" else kind
-        )
+    def read(reader: ColumnReader, at: int, kind: Kind | None = None) -> Column:
+        chosen = kinds.get(at, kind)
+        cells = Cells.of(header[at], grid.column(at))
+        return reader.read(cells, kind if chosen == "ignore" else chosen)
 
     reader = _reader(grid, overrides)
     target_column = read(reader, target_at)
@@ -126,20 +143,30 @@ def read_training(
         grid, target_column = grid.take(~missing), target_column.take(~missing)
 
     reader = _reader(grid, overrides)
-    side_columns = {name: read(reader, at) for name, at in side_at.items()}
     readings = dict.fromkeys(header, "left out")
     readings[header[target_at]] = f"target, {_describe(target_column)}"
-    readings.update({column.name: "set aside" for column in side_columns.values()})
-    candidates = [at for at in used if at != target_at and at not in side_at.values()]
-    features = []
+    groups, times = None, None
+    if group_at is not None:
+        groups = read(reader, group_at, "category")
+        readings[groups.name] = f"groups for the test, {_describe(groups)}"
+    if time_at is not None:
+        if not isinstance(column := read(reader, time_at), NumberColumn):
+            raise InputError(
+                f"--time needs dates or numbers, but {column.name!r} holds categories."
+            )
+        times, readings[column.name] = column, f"time for the test, {_describe(column)}"
+    candidates = [at for at in used if at != target_at]
+    features, keys, alone = [], [], len(candidates) == 1
     for at in candidates:
         column = read(reader, at)
         if at not in kinds and column.missing.all():
             notes.append(f"Left out {column.name!r}, which has no values.")
-        elif at not in kinds and is_identifier(column, alone=len(candidates) == 1):
-            notes.append(
-                f"Left out {column.name!r}, which identifies rows; --{column.spec.kind} keeps it."
-            )
+        elif at not in kinds and (
+            (cases := 0 if alone else cases_named(column)) or is_identifier(column, alone)
+        ):
+            what = "names cases that repeat" if cases else "identifies rows"
+            notes.append(f"Left out {column.name!r}, which {what}; --{column.spec.kind} keeps it.")
+            keys += [(cases, at, column)] if cases else []
         else:
             features.append(column)
             readings[column.name] = _describe(column)
@@ -149,18 +176,36 @@ def read_training(
             "set aside or identifiers; --number or --category keeps an identifier."
         )
     notes += reader.notes
+    # The coarsest key holds the others together too, as a customer does their orders.
+    key = min(keys)[2] if keys and groups is None and times is None else None
     return TrainingTable(
-        Table(tuple(features)), target_column, side_columns, grid.lines, tuple(notes), readings
+        grid.source,
+        Table(tuple(features)),
+        target_column,
+        key if groups is None else groups,
+        times,
+        key,
+        grid.lines,
+        tuple(notes),
+        readings,
     )
 
 
 def read_for_model(
-    path: str | os.PathLike[str], schema: Schema, *, overrides: Overrides | None = None
+    path: str | os.PathLike[str],
+    schema: Schema,
+    *,
+    used: Collection[str] | None = None,
+    overrides: Overrides | None = None,
 ) -> ModelInput:
-    """Read a table as the training data was read. Columns are found by name; extras are ignored."""
+    """Read a table as the training data was read. Columns are found by name; extras are ignored.
+
+    Columns that are not among the `used` names need not be there, and are given as missing.
+    """
     overrides = overrides or Overrides()
-    names = [spec.name for spec in schema]
-    grid = read_grid(path, overrides.header_line, overrides.sheet, overrides.decimal, names)
+    known = [spec.name for spec in schema]
+    names = [name for name in known if used is None or name in used]
+    grid = read_grid(path, overrides.header_line, overrides.sheet, overrides.decimal, known, names)
     if absent := grid.absent(names):
         raise InputError(
             f"{grid.source} lacks {counted(len(absent), 'column')} that the model needs: "
@@ -171,11 +216,20 @@ def read_for_model(
         shared = [n for n, at in zip(names, positions, strict=True) if positions.count(at) > 1]
         raise InputError(f"{grid.source} needs a column for each of {listed(shared)}.")
     reader = _reader(grid, overrides)
+    found = dict(zip(names, positions, strict=True))
     columns = [
-        reader.read_as(spec, Cells.of(spec.name, grid.column(at)))
-        for spec, at in zip(schema, positions, strict=True)
+        reader.read_as(spec, Cells.of(spec.name, grid.column(found[spec.name])))
+        if spec.name in found
+        else _all_missing(spec, len(grid.lines))
+        for spec in schema
     ]
     return ModelInput(Table(tuple(columns)), (*grid.notes, *reader.notes), grid)
+
+
+def _all_missing(spec: ColumnSpec, rows: int) -> Column:
+    if spec.kind == "category":
+        return CategoryColumn(spec.name, np.full(rows, -1, np.int32), spec.categories)
+    return NumberColumn(spec.name, np.full(rows, np.nan), spec.kind == "date")
 
 
 def _reader(grid: Grid, overrides: Overrides) -> ColumnReader:

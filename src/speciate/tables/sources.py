@@ -17,6 +17,10 @@ from speciate.tables.words import find_name, fold_name, listed
 MAX_BYTES = 2**30
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 20_000
+LARGE_BYTES = 2**23
+"""From this size, Polars saves more time than importing it takes."""
+_CHUNK_BYTES = 2**22
+_LAST_LINES = 1000
 
 Row: TypeAlias = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
@@ -66,31 +70,13 @@ class DelimitedText:
         self.head = text[:20_000]
         declared = re.match(r'"?sep=(.)"?[,;\t ]*[\r\n]', self.head, re.IGNORECASE)
         self.declared_separator = declared[1] if declared else None
-        self._content = text.encode()  # a quarter of the memory that StringIO would take
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.content = text.encode()  # a quarter of the memory that StringIO would take
 
-    def rows(self, separator: str, strict: bool = True) -> Iterator[Row]:
-        """Every row that holds anything."""
-        content = self._content
-        if b'" ' in content:  # the strict parser refuses a stray space after a closing quote
-            content = re.sub(rb'" +(?=[\r\n%b]|\Z)' % re.escape(separator.encode()), b'"', content)
-        lines = io.TextIOWrapper(io.BytesIO(content), "utf-8")
-        line = first = 1
-        if self.declared_separator:
-            line = first = 2
-            next(lines)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-        try:
-            for cells in reader:
-                if any(map(str.strip, cells)):
-                    yield line, cells
-                line = reader.line_num + first
-        except csv.Error as error:
-            if not strict:
-                return
-            cause = 'a quote (") that is not closed at the end of its cell'
-            if "limit" in str(error):
-                cause += f", or a cell of more than {csv.field_size_limit():,} characters"
-            raise InputError(f"Line {line} of {self.source} has {cause}.") from None
+    def rows(self, separator: str, strict: bool = True) -> TextRows:
+        """Every row that holds anything. Unless `strict`, only the first few, read leniently."""
+        return TextRows(self, separator, strict)
 
     def sniff(self, candidates: list[str]) -> str:
         """The likeliest of several separators that each give a table, best first."""
@@ -102,6 +88,71 @@ class DelimitedText:
             return sniffer.sniff(sample, "".join(candidates)).delimiter
         except csv.Error:
             return candidates[0]
+
+
+class TextRows(Iterator[Row]):
+    """The rows of delimited text: one at a time or, where they are plain, many at once."""
+
+    def __init__(self, text: DelimitedText, separator: str, strict: bool) -> None:
+        self.empty: list[tuple[int, int]] = []
+        """The line of each empty row so far, and how many cells it has."""
+        content, mark = text.content if strict else text.content[: 2**22], separator.encode()
+        if b'"' not in content:
+            density = content.count(mark, 0, 2**20) / 2**20  # counting all is worth it only if near
+            if (
+                2 * density * len(content) > MAX_CELLS
+                and content.count(mark) + content.count(b"\n") > MAX_CELLS
+            ):
+                raise InputError(f"{text.source} has more than the limit of {MAX_CELLS:,} cells.")
+        elif b'" ' in content:  # the strict parser refuses a stray space after a closing quote
+            content = re.sub(rb'" +(?=[\n%b]|\Z)' % re.escape(mark), b'"', content)
+        self._source, self._separator, self._strict = text.source, separator, strict
+        self._content, self._file = content, io.BytesIO(content)
+        self._first = 2 if text.declared_separator else 1
+        if text.declared_separator:
+            next(self._file)
+        self._reader = csv.reader(
+            map(bytes.decode, self._file), delimiter=separator, skipinitialspace=True, strict=strict
+        )
+        self._bulk_from = self._bulk_until = 0
+        if strict and len(content) >= LARGE_BYTES and len(mark) == 1:
+            self._bulk_until = len(content.rstrip(b"\n\t " + mark))
+            for _ in range(_LAST_LINES):  # where totals and remarks may be
+                self._bulk_until = max(content.rfind(b"\n", 0, self._bulk_until), 0)
+
+    def __next__(self) -> Row:
+        while True:
+            line = self._reader.line_num + self._first
+            try:
+                cells = next(self._reader)
+            except csv.Error as error:
+                if not self._strict:
+                    raise StopIteration from None
+                cause = 'a quote (") that is not closed at the end of its cell'
+                if "limit" in str(error):
+                    cause += f", or a cell of more than {csv.field_size_limit():,} characters"
+                raise InputError(f"Line {line} of {self._source} has {cause}.") from None
+            if any(map(str.strip, cells)):
+                return line, cells
+            self.empty.append((line, len(cells)))
+
+    def block(self, names: list[str]) -> tuple[list[str], range] | None:
+        """The next many rows as NUL-joined columns, with their lines, if they are all plain."""
+        start = self._file.tell()
+        if not self._bulk_from <= start < self._bulk_until:
+            return None
+        from speciate.tables.bulk import split_columns
+
+        end = self._content.index(b"\n", min(start + _CHUNK_BYTES, self._bulk_until)) + 1
+        chunk = self._content[start:end]
+        columns = split_columns(chunk, self._separator, names, csv.field_size_limit())
+        if columns is None:
+            self._bulk_from = end
+            return None
+        line, count = self._reader.line_num + self._first, columns[0].count("\0") + 1
+        self._file.seek(end)
+        self._first += count
+        return columns, range(line, line + count)
 
 
 def workbook_rows(

@@ -1,0 +1,134 @@
+"""Choosing the rows to test on, so that nothing about them leaks into what is learned."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from speciate.cli.terminal import activity
+from speciate.compiled.arrays import Array, BoolArray, IntArray
+from speciate.errors import InputError
+from speciate.tables.reading import TrainingTable
+from speciate.tables.table import CategoryColumn, Column, NumberColumn, Table, format_bound
+from speciate.tables.words import counted, quoted
+
+FOLDS = 5
+HOLD_OUT_FROM = 5000
+"""From this many rows, one fold alone measures an accuracy to within about 3 points."""
+_FEW_CASES = 30
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Pairs of training rows and test rows, how they were chosen, and notes for the user."""
+
+    folds: tuple[tuple[BoolArray, BoolArray], ...]
+    method: str
+    notes: tuple[str, ...] = ()
+
+    def run(self, test: Callable[[BoolArray, BoolArray], Answer]) -> list[Answer]:
+        """Call `test(training rows, test rows)` for each fold."""
+        answers = []
+        for number, fold in enumerate(self.folds, 1):
+            with activity(f"Testing, {number} of {len(self.folds)}..."):
+                answers.append(test(*fold))
+        return answers
+
+    def tested(self, values: Array) -> Array:
+        """The test rows' values, fold after fold."""
+        return np.concatenate([values[test] for _, test in self.folds])
+
+
+def plan_trial(data: TrainingTable, seed: int) -> Trial:
+    """Hold out by the table's time or group, or else at random, with copies of a row together."""
+    target, group, time = _values(data.target), data.group, data.time
+    if time is None and group is None:
+        cases = _copies(data.features)
+        copies = len(cases) - len(np.unique(cases))
+        note = (
+            f"Copies of a row ({copies:,} in all, the target aside) were kept on one side of each "
+            "test, so that remembering them earns nothing."
+        )
+        return replace(_by_case(target, cases, seed), notes=(note,) if copies else ())
+    known, notes = np.ones(len(target), np.bool_), []
+    for column in (time, group):
+        # Such a row could belong to either side. An identifier that we found may just be sparse.
+        if column is not None and column is not data.repeated_key and column.missing.any():
+            known &= ~column.missing
+            notes.append(
+                f"The test leaves out {counted(int(column.missing.sum()), 'row')} with no "
+                f"{quoted(column.name)}, the first on line {data.lines[column.missing][0]}."
+            )
+    cases = np.arange(len(target))
+    if group is not None:
+        named = np.unique(_values(group), return_inverse=True)[1]
+        cases = np.where(known, np.where(group.missing, len(cases) + cases, named), -1)
+    if time is not None:
+        return replace(_by_time(time, known, group, cases), notes=tuple(notes))
+    assert group is not None
+    if len(np.unique(cases[known])) < 2:
+        raise InputError(f"--group needs at least two different values in {quoted(group.name)}.")
+    trial = _by_case(target, cases, seed)
+    return Trial(trial.folds, f"{trial.method}, by {quoted(group.name)}", tuple(notes))
+
+
+def _values(column: Column) -> Array:
+    return column.codes if isinstance(column, CategoryColumn) else column.values
+
+
+def _by_case(target: Array, cases: IntArray, seed: int) -> Trial:
+    """Deal whole cases to the folds, by size and then by target. Case -1 goes to neither side."""
+    names, first, case_of, sizes = np.unique(
+        cases, return_index=True, return_inverse=True, return_counts=True
+    )
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(names >= 0))
+    order = order[np.lexsort((target[first[order]], -sizes[order]))]
+    fold_of = np.full(len(names), -1)
+    fold_of[order] = np.arange(len(order)) % FOLDS
+    fold = fold_of[case_of]
+    enough = sizes[order].sum() >= HOLD_OUT_FROM and len(order) >= HOLD_OUT_FROM // 2
+    count = 1 if enough else min(FOLDS, len(order))
+    folds = tuple(((fold != n) & (fold >= 0), fold == n) for n in range(count))
+    held_out = f"{counted(int(folds[0][1].sum()), 'row')} held out"
+    return Trial(folds, held_out if enough else f"{count}-fold cross-validation")
+
+
+def _by_time(time: NumberColumn, known: BoolArray, group: Column | None, cases: IntArray) -> Trial:
+    """Test on the latest fifth, as nearly as ties allow."""
+    moments, counts = np.unique(time.values[known], return_counts=True)
+    if len(moments) < 2:
+        raise InputError(f"--time needs at least two different values in {quoted(time.name)}.")
+    earlier = counts.cumsum()[:-1] / counts.sum()
+    start = moments[1 + np.abs(earlier - (1 - 1 / FOLDS)).argmin()]
+    training, test = known & (time.values < start), known & (time.values >= start)
+    since = f"with {quoted(time.name)} from {format_bound(start, time.is_date)} on"
+    if group is not None:
+        test &= ~np.isin(cases, cases[training])
+        if not test.any():
+            raise InputError(
+                f"No row {since} has a new {quoted(group.name)}, so none can be tested; "
+                "use only one of --group and --time."
+            )
+        since += f" and a new {quoted(group.name)}"
+    return Trial(((training, test),), f"{counted(int(test.sum()), 'row')} {since}")
+
+
+def _copies(table: Table) -> IntArray:
+    """For each row, the first row with the same cells.
+
+    Where there are few cases, or a case is common, new rows will repeat it too. Those rows count
+    as different, since hiding them from training would understate the model.
+    """
+    digest = np.zeros(table.n_rows, np.uint64)
+    for column in table.columns:
+        cells = np.where(column.missing, np.inf, _values(column) + 0.0)
+        digest = (digest ^ cells.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        digest ^= digest >> np.uint64(32)
+    _, first, case_of, sizes = np.unique(
+        digest, return_index=True, return_inverse=True, return_counts=True
+    )
+    rare = (sizes <= max(5, table.n_rows // 50)) & (len(sizes) >= _FEW_CASES)
+    return np.where(rare[case_of], first[case_of], np.arange(table.n_rows))
