@@ -32,8 +32,8 @@ from .engine.survival import PlusSurvival as PlusSurvival
 from .engine.survival import SteadyState as SteadyState
 from .errors import InputError as InputError
 from .rules.encoding import RuleEncoding as RuleEncoding
-from .rules.estimators import GABILClassifier as GABILClassifier
 from .rules.estimators import RuleClassifier as RuleClassifier
+from .rules.gabil_estimator import GABILClassifier as GABILClassifier
 from .spaces.bits import BitFlipMutation as BitFlipMutation
 from .spaces.bits import Bits as Bits
 from .spaces.bits import OneBitMutation as OneBitMutation

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
+import copy
 import os
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from speciate.compiled.arrays import Array, FloatArray
-from speciate.compiled.stream import derive_key
+from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.errors import InputError
-from speciate.rules import gabil, gabil_incremental
+from speciate.rules.matching import BLOCK_ROWS
 from speciate.rules.model import RuleList
+from speciate.rules.tradeoff import Tradeoff, shorter_lists
 from speciate.tables.estimators import TableEstimator, seed_from, threads_from
-from speciate.tables.frames import table_from_data
+from speciate.tables.frames import columns_from_data, gather_numbers
 from speciate.tables.model_files import Fields, load_model, save_model
 from speciate.tables.table import Table
+from speciate.tables.words import quoted
 
 
-class _RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
+class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     """What follows from having a `RuleList`."""
 
     rules_: RuleList
+    class_weight: Any
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "rules_")
@@ -35,15 +39,71 @@ class _RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self.rules_.n_conditions
 
+    @property
+    def n_values_(self) -> int:
+        """The number of values and bounds that the conditions list."""
+        check_is_fitted(self)
+        return self.rules_.n_values
+
     def predict(self, X: Any) -> Array:
         """Each row's class, by the first rule that matches it."""
-        table = self._prediction_table(X)
-        return self.classes_[self.rules_.predict(table)]
+        positions = self._positions(X)
+        return self.classes_.take(self.rules_.verdicts).take(positions)
 
     def predict_proba(self, X: Any) -> FloatArray:
         """For each row, the smoothed class shares among the training rows that its rule decided."""
+        positions = self._positions(X)
+        return self.rules_.shares.take(positions, axis=0)
+
+    def deciding_rule(self, X: Any) -> IntArray:
+        """For each row, the number of the rule that decides it, from 1 as they are printed."""
+        return self._positions(X).astype(np.int64) + 1
+
+    def tradeoff(
+        self, X: Any, y: Any, sample_weight: Any = None, *, held_out: Sequence[Any] | None = None
+    ) -> Tradeoff:
+        """Shorter versions of the rules, chosen on the training rows X and y, with their accuracy.
+
+        `held_out` is `(X, y)` or `(X, y, sample_weight)` of other rows to measure them on. Weights
+        of rows and of classes steer the choice; the accuracy weighs only by those of rows.
+        """
         table = self._prediction_table(X)
-        return self.rules_.probabilities(table)
+        labels = self._known_codes(y, table.n_rows)
+        if labels.min() < 0:
+            raise InputError(f"y has a class that training did not, in row {labels.argmin()}.")
+        if held_out is not None and not (
+            isinstance(held_out, tuple | list) and len(held_out) in (2, 3)
+        ):
+            raise InputError("held_out must be (X, y) or (X, y, sample_weight).")
+        weights = self._class_weighted(self.class_weight, labels, sample_weight)
+        lists = tuple(shorter_lists(self.rules_, table, labels, weights))
+        others = None if held_out is None else self._accuracies(lists, *held_out)
+        return Tradeoff(lists, self._accuracies(lists, X, y, sample_weight), others)
+
+    def with_rules(self, rules: RuleList) -> Self:
+        """A copy that predicts by other rules, such as `tradeoff(X, y).within(5)`."""
+        check_is_fitted(self)
+        own = self.rules_.schema, self.rules_.classes
+        if not isinstance(rules, RuleList) or (rules.schema, rules.classes) != own:
+            raise InputError("The rules must have this model's columns and classes.")
+        model = copy.copy(self)
+        model.rules_ = rules
+        return model
+
+    def to_text(self) -> str:
+        """The numbered rules, as `print(model.rules_)` shows them."""
+        check_is_fitted(self)
+        return self.rules_.to_text()
+
+    def to_sql(self) -> str:
+        """An SQLite CASE expression that computes `predict` for a row."""
+        check_is_fitted(self)
+        return self.rules_.to_sql(self._labels_as_values())
+
+    def to_python(self) -> str:
+        """Source that defines `predict(row)` for a mapping from column names to cells."""
+        check_is_fitted(self)
+        return self.rules_.to_python(self._labels_as_values())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rules as a JSON model file, which `load` and `speciate predict` read."""
@@ -58,7 +118,9 @@ class _RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         """A classifier with the rules that `save` or `speciate rules --save` wrote."""
         kind, payload = load_model(path)
         if kind != "rules":
-            raise InputError(f"{os.fspath(path)} holds a model of the kind {kind!r}, not rules.")
+            raise InputError(
+                f"{os.fspath(path)} holds a model of the kind {quoted(kind)}, not rules."
+            )
         model = cls()
         model.rules_ = rules = RuleList.from_payload(payload)
         model.classes_ = np.array(rules.classes, object)
@@ -73,6 +135,33 @@ class _RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
             model.feature_names_in_ = np.array(names, object)
         return model
 
+    def _positions(self, X: Any) -> Array:
+        """Each row's rule. Only the columns that the rules test are read."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        self._check_names(X)
+        matcher = self.rules_.matcher
+        plain = type(X) is np.ndarray and X.dtype.kind in "iuf" and matcher.is_numeric
+        if plain and X.shape[1:] == (self.n_features_in_,) and len(X):
+            blocks = []
+            for start in range(0, len(X), BLOCK_ROWS):
+                cells = gather_numbers(X[start : start + BLOCK_ROWS], matcher.columns)
+                if np.isinf(cells).any():
+                    break  # for the general way to name the cell
+                blocks.append(matcher.decide_block(cells, cells.shape[1]))
+            else:
+                return np.concatenate(blocks)
+        owner = type(self).__name__
+        return matcher.decide(*columns_from_data(X, self.schema_, matcher.columns, owner))
+
+    def _accuracies(
+        self, lists: Sequence[RuleList], X: Any, y: Any, sample_weight: Any = None
+    ) -> tuple[float, ...]:
+        table = self._prediction_table(X)
+        labels = self._known_codes(y, table.n_rows)
+        weights = self._weights(sample_weight, table.n_rows)
+        return tuple(float(np.average(r.predict(table) == labels, weights=weights)) for r in lists)
+
     def _prediction_table(self, X: Any) -> Table:
         check_is_fitted(self)  # a fit that failed may have set the schema
         return super()._prediction_table(X)
@@ -84,20 +173,26 @@ class _RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         return table, self._class_codes(y, table.n_rows, classes)
 
     def _class_names(self) -> tuple[str, ...]:
-        return tuple(map(str, self.classes_.tolist()))
+        return tuple(map(str, self._labels_as_values()))
+
+    def _labels_as_values(self) -> list[Any]:
+        labels = self.classes_  # as a list, NumPy's finest dates would become integers
+        return list((labels.astype(str) if labels.dtype.kind in "Mm" else labels).tolist())
 
 
-def _target_name(y: Any) -> str:
+def target_name(y: Any) -> str:
+    """What the printed rules call the class."""
     name = getattr(y, "name", None)
     return name if isinstance(name, str) and name else "class"
 
 
-class RuleClassifier(_RuleEstimator):
+class RuleClassifier(RuleEstimator):
     """Evolves a short, ordered list of IF-THEN rules from numbers, text, dates and missing cells.
 
     Args:
         max_rules: The most rules, not counting the default rule.
         max_conditions: The most conditions over all rules.
+        class_weight: A weight for each label, or "balanced" to give every class the same total.
         max_seconds: A limit on the search's time. With it, a seed no longer fixes the result.
         random_state: Fixes the result, whatever `n_jobs` is.
         n_jobs: The number of threads. None and -1 mean every core.
@@ -105,6 +200,7 @@ class RuleClassifier(_RuleEstimator):
     Attributes:
         rules_: The rules. Print them.
         n_conditions_: The number of conditions over all rules.
+        n_values_: The number of values and bounds that they list.
         classes_: The labels, in the order of `predict_proba`'s columns.
     """
 
@@ -113,12 +209,14 @@ class RuleClassifier(_RuleEstimator):
         *,
         max_rules: int | None = None,
         max_conditions: int | None = None,
+        class_weight: Any = None,
         max_seconds: float | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.class_weight = class_weight
         self.max_seconds = max_seconds
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -133,145 +231,11 @@ class RuleClassifier(_RuleEstimator):
             labels,
             self._class_names(),
             seed=seed_from(self.random_state),
-            weights=self._weights(sample_weight, table.n_rows),
+            weights=self._class_weighted(self.class_weight, labels, sample_weight),
             max_rules=self.max_rules,
             max_conditions=self.max_conditions,
             max_seconds=self.max_seconds,
             threads=threads_from(self.n_jobs),
         )
-        self.rules_ = replace(rules, target=_target_name(y))
+        self.rules_ = replace(rules, target=target_name(y))
         return self
-
-
-class GABILClassifier(_RuleEstimator):
-    """GABIL (De Jong, Spears and Gordon, 1993). In practice, prefer `RuleClassifier`.
-
-    It evolves bit strings of whole rules. Their fitness is the square of the share of rows that
-    they class rightly, with no reward for being short.
-
-    Args:
-        population: The number of bit strings.
-        max_generations: A run ends here, or when every row is right.
-        max_seconds: A limit on each run's time.
-        max_rules: The most rules in a string.
-        max_ranges: The most ranges that a column of numbers is cut into.
-        crossover_rate: The probability that a pair of parents is crossed.
-        mutation_rate: The probability that each bit flips.
-        add_alternative: The probability of AddAlternative, per child.
-        drop_condition: The probability of DropCondition, per child.
-        adaptive: Each string's own AA and DC bits say whether those two may be applied to it.
-        sigma_scaling: Scale the fitness by its spread before the proportionate selection.
-        random_state: Fixes the result, whatever `n_jobs` is.
-        n_jobs: The number of threads. None and -1 mean every core.
-
-    Attributes:
-        rules_: The rules. Print them.
-        n_conditions_: The number of conditions over all rules.
-        classes_: The labels, in the order of `predict_proba`'s columns.
-        n_runs_: How often the genetic algorithm has run.
-    """
-
-    _table: Table
-    _labels: Array
-    _outcome: gabil.Outcome
-
-    def __init__(
-        self,
-        *,
-        population: int = gabil.Settings.population,
-        max_generations: int = gabil.Settings.max_generations,
-        max_seconds: float | None = None,
-        max_rules: int = gabil.Settings.max_rules,
-        max_ranges: int = gabil.Settings.max_ranges,
-        crossover_rate: float = gabil.Settings.crossover_rate,
-        mutation_rate: float = gabil.Settings.mutation_rate,
-        add_alternative: float = gabil.Settings.add_alternative,
-        drop_condition: float = gabil.Settings.drop_condition,
-        adaptive: bool = gabil.Settings.adaptive,
-        sigma_scaling: bool = gabil.Settings.sigma_scaling,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.population = population
-        self.max_generations = max_generations
-        self.max_seconds = max_seconds
-        self.max_rules = max_rules
-        self.max_ranges = max_ranges
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.add_alternative = add_alternative
-        self.drop_condition = drop_condition
-        self.adaptive = adaptive
-        self.sigma_scaling = sigma_scaling
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn rules from all the rows at once, forgetting any seen before."""
-        return self._first_fit(X, y, None)
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Keep these rows. If the rules get one wrong, evolve the population on all rows so far.
-
-        The first call needs `classes`, unless its y has them all. Later rows may bring new
-        categories.
-        """
-        if not self.__sklearn_is_fitted__():
-            return self._first_fit(X, y, classes)
-        if not hasattr(self, "_outcome"):
-            raise InputError("A model file keeps no rows to go on from; use fit, or a pickle.")
-        if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
-            raise InputError("classes must be the same as in the first call.")
-        fresh = self._fresh_table(X)
-        new_labels = self._class_codes(y, fresh.n_rows, self.classes_)
-        schema = gabil_incremental.widened(self._table, fresh)
-        table = gabil_incremental.joined(self._table, table_from_data(X, schema))
-        labels = np.concatenate([self._labels, new_labels])
-        # The rules keep their own schema, since a category they never saw must stay unseen. They
-        # cannot read a column that was empty until now and turns out to be of another kind.
-        readable = all(a.kind == b.kind for a, b in zip(schema, self.schema_, strict=True))
-        batch = self._prediction_table(X) if readable else None
-        if batch and (self.rules_.predict(batch) == new_labels).all():
-            self.rules_ = _with_rows(self.rules_, batch, new_labels)
-            self._table, self._labels = table, labels
-        else:
-            earlier = gabil_incremental.recoded(self._outcome, schema)
-            self._run(table, labels, self.rules_.target, earlier)
-        return self
-
-    def _fresh_table(self, X: Any) -> Table:
-        """X with the known columns, but with kinds and categories of its own."""
-        table = table_from_data(X)
-        if table.names != self._table.names:
-            self._prediction_table(X)  # names what is wrong, if anything is
-        return table
-
-    def _first_fit(self, X: Any, y: Any, classes: Any) -> Self:
-        table, labels = self._start(X, y, classes)
-        self._seed, self.n_runs_ = seed_from(self.random_state), 0
-        own_copy = table.take(np.arange(table.n_rows))  # the user may reuse X for the next batch
-        self._run(own_copy, labels, _target_name(y), None)
-        return self
-
-    def _run(self, table: Table, labels: Array, target: str, earlier: gabil.Outcome | None) -> None:
-        self._outcome = gabil.run_gabil(
-            table,
-            labels,
-            self._class_names(),
-            gabil.Settings(**{f.name: getattr(self, f.name) for f in fields(gabil.Settings)}),
-            seed=derive_key(self._seed, self.n_runs_),
-            threads=threads_from(self.n_jobs),
-            earlier=earlier,
-        )
-        self._table, self._labels = table, labels
-        self.rules_, self.schema_ = replace(self._outcome.rules, target=target), table.schema
-        self.n_runs_ += 1
-
-
-def _with_rows(model: RuleList, table: Table, labels: Array) -> RuleList:
-    """The same rules, with more rows in their counts."""
-    rules = []
-    for old, new in zip(model.rules, model.measured(table, labels).rules, strict=True):
-        counts = tuple(a + b for a, b in zip(old.counts, new.counts, strict=True))
-        rules.append(replace(old, counts=counts, weights=tuple(map(float, counts))))
-    return replace(model, rules=tuple(rules))

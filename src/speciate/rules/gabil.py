@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from speciate.compiled.arrays import Array, IntArray, WordArray
+from speciate.compiled.arrays import Array, FloatArray, IntArray, WordArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.threads import Scratch
 from speciate.engine.fitness import KernelFitness
@@ -25,6 +25,7 @@ from speciate.rules.gabil_genome import (
     all_ones,
 )
 from speciate.rules.model import Rule, RuleList
+from speciate.rules.tradeoff import shorter_lists
 from speciate.tables.table import Table
 
 MAX_ATTRIBUTES = 2000
@@ -39,6 +40,7 @@ class Settings:
     max_generations: int = 1000
     max_seconds: float | None = None
     max_rules: int = 16
+    max_conditions: int | None = None
     max_ranges: int = 8
     crossover_rate: float = 0.6
     mutation_rate: float = 0.001
@@ -52,6 +54,8 @@ class Settings:
         for name in ("adaptive", "sigma_scaling"):
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+        if self.max_conditions is not None:
+            check_count("max_conditions", self.max_conditions, 0)
         return GA(
             population=check_count("population", self.population, 2),
             selection=ProportionateSelection(SigmaScaling() if self.sigma_scaling else None),
@@ -138,13 +142,26 @@ def _score(
     for label in range(n_classes):
         by_default = max(by_default, class_weight(index, undecided, label))
     share = (right + by_default) / n
-    return share * share
+    return 1.0 if share > 1 - 1e-12 else share * share  # weights may not sum exactly
 
 
 class Examples:
     """Training rows, with all that follows from them for a genome."""
 
-    def __init__(self, table: Table, labels: Array, classes: Sequence[str], max_ranges: int):
+    def __init__(
+        self,
+        table: Table,
+        labels: Array,
+        classes: Sequence[str],
+        max_ranges: int,
+        weights: FloatArray | None = None,
+    ):
+        if weights is not None:
+            weights = weights / weights.max()
+            rows = np.flatnonzero(weights)
+            table, labels, weights = table.take(rows), labels[rows], weights[rows]
+            weights /= weights.mean()
+        self.weights = weights
         self.table, self.labels, self.classes = table, labels, tuple(classes)
         self.attributes = attributes_of(table, max_ranges)
         self.widths = (*(a.width for a in self.attributes), class_bits(len(classes)))
@@ -157,7 +174,7 @@ class Examples:
         The first rule that matches a row decides it. The rest get their own commonest class.
         """
         features = [attribute.feature for attribute in self.attributes]
-        index, _ = index_rows(self.table, features, self.labels, len(self.classes))
+        index, _ = index_rows(self.table, features, self.labels, len(self.classes), self.weights)
         work = Scratch((3, index.from_bin.shape[1]), np.uint64)
         return KernelFitness(_score, index, space.starts, self._kinds, self.table.n_rows, work)
 
@@ -174,14 +191,14 @@ class Examples:
         *rules, rest = self._measured([*rules, Rule((), 0)]).rules
         rules = [rule for rule in rules if any(rule.counts)]
         # If no row is left over, the last rule in use may as well take every row that reaches it.
-        default = int(np.argmax(rest.counts)) if any(rest.counts) else rules[-1].label
+        default = int(np.argmax(rest.weights)) if any(rest.counts) else rules[-1].label
         while rules and rules[-1].label == default:
             rules.pop()
         return self._measured([*rules, Rule((), default)])
 
     def _measured(self, rules: list[Rule]) -> RuleList:
         model = RuleList(self.table.schema, self.classes, tuple(rules))
-        return model.measured(self.table, self.labels)
+        return model.measured(self.table, self.labels, self.weights)
 
     def carry_over(self, earlier: Outcome) -> list[Hypothesis]:
         """An earlier population in today's fields, which new values and ranges may have changed.
@@ -215,6 +232,7 @@ def run_gabil(
     settings: Settings,
     *,
     seed: int,
+    weights: FloatArray | None = None,
     threads: int | None = None,
     earlier: Outcome | None = None,
 ) -> Outcome:
@@ -222,7 +240,7 @@ def run_gabil(
 
     `labels` holds each row's position in `classes`.
     """
-    examples = Examples(table, labels, classes, settings.max_ranges)
+    examples = Examples(table, labels, classes, settings.max_ranges, weights)
     space = RuleStrings(examples.widths, settings.max_rules, settings.adaptive)
     result = maximize(
         examples.fitness(space),
@@ -239,4 +257,7 @@ def run_gabil(
     if result.reason == "interrupted":
         raise KeyboardInterrupt
     rules = examples.rule_list(result.best)
+    if settings.max_conditions is not None and rules.n_conditions > settings.max_conditions:
+        lists = shorter_lists(rules, examples.table, examples.labels, examples.weights)
+        rules = [each for each in lists if each.n_conditions <= settings.max_conditions][-1]
     return Outcome(rules, result.fitness, examples.attributes, result.population)

@@ -17,6 +17,7 @@ from speciate.rules.conditions import CategorySet, Condition, Interval, quote
 from speciate.rules.matching import Matcher
 from speciate.tables.model_files import Fields, schema_to_json
 from speciate.tables.table import Schema, Table
+from speciate.tables.words import quoted
 
 
 @dataclass(frozen=True)
@@ -218,7 +219,7 @@ def _read_condition(entry: Fields, columns: dict[str, int], schema: Schema) -> C
     spec, negated = schema[column], entry.has("not_in")
     tests = {"not_in" if negated else "in"} if spec.kind == "category" else {"above", "at_most"}
     for key in entry.data.keys() - {"column", "missing", *tests}:
-        entry.refuse(key, f"absent from this test of a {spec.kind}")
+        entry.refuse(quoted(key), f"absent from this test of a {spec.kind}")
     if spec.kind == "category":
         key = tests.pop()
         names = entry.texts(key)

@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from speciate.errors import InputError, check_count
-from speciate.tables.frames import is_missing, table_from_data
+from speciate.errors import InputError, check_count, check_number
+from speciate.tables.frames import column_names, is_missing, table_from_data
 from speciate.tables.table import Schema, Table
 
 
@@ -48,9 +48,14 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _prediction_table(self, X: Any) -> Table:
         """Read X as the training data was read; also for later calls of `partial_fit`."""
         check_is_fitted(self, "schema_")
-        if len(getattr(X, "shape", ())) == 2:
-            validate_data(self, X, reset=False, skip_check_array=True)
+        self._check_names(X)
         return table_from_data(X, self.schema_, owner=type(self).__name__)
+
+    def _check_names(self, X: Any) -> None:
+        """Leave other names than those of training to scikit-learn, whose check is slow."""
+        expected = list(getattr(self, "feature_names_in_", ()))
+        if len(getattr(X, "shape", ())) == 2 and column_names(X) != expected:
+            validate_data(self, X, reset=False, skip_check_array=True)
 
     def _class_codes(self, y: Any, n_rows: int, classes: Any = None) -> NDArray[np.int32]:
         """Set `classes_`, in the user's own type, and return each row's position in it.
@@ -95,6 +100,38 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         if not weights.any():
             raise InputError("sample_weight must hold at least one weight that is not zero.")
         return weights
+
+    def _class_weighted(
+        self, class_weight: Any, codes: NDArray[Any], sample_weight: Any
+    ) -> NDArray[np.float64] | None:
+        """Each row's own weight times its class's, or None if neither was given."""
+        weights = self._weights(sample_weight, len(codes))
+        if class_weight is None:
+            return weights
+        labels = self.classes_.tolist()
+        if isinstance(class_weight, dict):
+            # A fold may lack a class, so an extra key is a slip only if a class also lacks a key.
+            strays = [label for label in class_weight if label not in labels]
+            if strays and any(label not in class_weight for label in labels):
+                raise InputError(f"class_weight names {strays[0]!r}, which is not a class.")
+            given = [class_weight.get(label, 1) for label in labels]
+            by_class = np.array([check_number("A class's weight", w, 0) for w in given])
+        elif isinstance(class_weight, str) and class_weight == "balanced":
+            totals = np.bincount(codes, weights, len(labels))
+            by_class = totals.max() / np.where(totals > 0, totals, np.inf)
+        else:
+            raise InputError(
+                f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}."
+            )
+        weights = by_class[codes] * (1 if weights is None else weights)
+        if not (weights.any() and np.isfinite(weights).all()):
+            raise InputError("class_weight must leave finite weights that are not all zero.")
+        return np.asarray(weights, np.float64)
+
+    def _known_codes(self, y: Any, n_rows: int) -> NDArray[np.intp]:
+        """Each label's position in `classes_`, or -1 if it is not there."""
+        position = {label: at for at, label in enumerate(self.classes_.tolist())}
+        return np.array([position.get(label, -1) for label in self._target(y, n_rows).tolist()])
 
     def _target(self, y: Any, n_rows: int) -> NDArray[Any]:
         if y is None:

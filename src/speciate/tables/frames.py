@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import sys
+from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -27,23 +28,33 @@ def table_from_data(X: Any, schema: Schema | None = None, owner: str = "the mode
     at its word. Columns with no names are called x0, x1, ... With a `schema`, the result has its
     names, kinds and categories, and `owner` is who the messages say expects them.
     """
-    names, sources = _split(X)
-    if schema is None:
-        names = names or _default_names(len(sources))
-        return Table(tuple(_convert(n, s, None) for n, s in zip(names, sources, strict=True)))
-    expected = [spec.name for spec in schema]
-    if len(sources) != len(schema):
+    if schema is not None:
+        return Table(columns_from_data(X, schema, range(len(schema)), owner)[0])
+    X, names = _checked(X)
+    names = names or _default_names(X.shape[1])
+    sources = _sources(X, range(len(names)))
+    return Table(tuple(_convert(n, s, None) for n, s in zip(names, sources, strict=True)))
+
+
+def columns_from_data(
+    X: Any, schema: Schema, wanted: Sequence[int], owner: str
+) -> tuple[tuple[Column, ...], int]:
+    """Only the columns at the `wanted` positions in the schema, and the number of rows."""
+    X, names = _checked(X)
+    expected, places = [spec.name for spec in schema], wanted
+    if X.shape[1] != len(schema):
         raise InputError(
-            f"X has {len(sources)} features, but {owner} is expecting {len(schema)} features "
+            f"X has {X.shape[1]} features, but {owner} is expecting {len(schema)} features "
             "as input."
         )
-    if names and set(names) == set(expected):
-        by_name = dict(zip(names, sources, strict=True))
-        sources = [by_name[name] for name in expected]
-    elif names and expected != _default_names(len(schema)):
-        absent = [name for name in expected if name not in names]
-        raise InputError(f"X lacks columns that {owner} needs: {listed(absent)}.")
-    return Table(tuple(_convert(c.name, s, c) for c, s in zip(schema, sources, strict=True)))
+    if names and names != expected:
+        place = {name: at for at, name in enumerate(names)}
+        if not (absent := [name for name in expected if name not in place]):
+            places = [place[expected[at]] for at in wanted]
+        elif expected != _default_names(len(schema)):
+            raise InputError(f"X lacks columns that {owner} needs: {listed(absent)}.")
+    pairs = zip(wanted, _sources(X, places), strict=True)
+    return tuple(_convert(expected[at], source, schema[at]) for at, source in pairs), X.shape[0]
 
 
 def is_missing(value: Any) -> bool:
@@ -61,27 +72,47 @@ def _is_from(library: str, value: Any, kind: str) -> bool:
     return library in sys.modules and isinstance(value, getattr(sys.modules[library], kind))
 
 
-def _split(X: Any) -> tuple[list[str] | None, list[Any]]:
-    """The columns' names, if they have any, and the columns."""
-    if _is_from("pandas", X, "DataFrame"):
-        sources = [series for _, series in X.items()]
-    elif _is_from("polars", X, "DataFrame"):
-        sources = X.get_columns()
-    else:
+def _checked(X: Any) -> tuple[Any, list[str] | None]:
+    """X as a frame or a matrix, and its columns' names if they have any."""
+    if not (_is_from("pandas", X, "DataFrame") or _is_from("polars", X, "DataFrame")):
         X = _as_matrix(X)
-        sources = list(X.T)
     for size, unit in zip(X.shape, ("sample", "feature"), strict=True):
         if not size:
             raise InputError(
                 f"X has 0 {unit}(s) (shape={X.shape}) while a minimum of 1 is required."
             )
-    names = list(getattr(X, "columns", [None]))
+    names = column_names(X) or [None]
     if not all(isinstance(name, str) for name in names):
-        return None, sources
+        return X, None
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"X has two columns called {twice!r}; rename one.")
-    return list(map(str, names)), sources
+    return X, list(map(str, names))
+
+
+def column_names(X: Any) -> list[Any]:
+    """A frame's column labels; other data has none."""
+    columns = getattr(X, "columns", [])
+    return list(columns.tolist() if hasattr(columns, "tolist") else columns)
+
+
+def _sources(X: Any, places: Sequence[int]) -> list[Any]:
+    if _is_from("polars", X, "DataFrame"):
+        return [X.to_series(at) for at in places]
+    if _is_from("pandas", X, "DataFrame"):
+        labels, by_label = column_names(X), X.columns.is_unique and X.columns.nlevels == 1
+        return [X[labels[at]] if by_label else X.iloc[:, at] for at in places]
+    if X.dtype.kind != "f" or X.flags.f_contiguous:
+        return [X[:, at] for at in places]
+    return list(gather_numbers(X, places))
+
+
+def gather_numbers(matrix: NDArray[Any], places: Sequence[int]) -> NDArray[np.float64]:
+    """The given columns of a matrix of numbers, each as a contiguous row."""
+    gathered = np.empty((len(places), len(matrix)))
+    for start in range(0, len(matrix), 1024):  # in blocks that stay in the cache
+        gathered[:, start : start + 1024] = matrix[start : start + 1024].T[list(places)]
+    return gathered
 
 
 def _as_matrix(X: Any) -> NDArray[Any]:
@@ -100,12 +131,7 @@ def _as_matrix(X: Any) -> NDArray[Any]:
             f"X must have rows and columns, not shape {matrix.shape}. Reshape your data with "
             "reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row."
         )
-    if matrix.dtype.kind != "f" or matrix.flags.f_contiguous:
-        return matrix
-    by_column = np.empty(matrix.shape, np.float64, order="F")
-    for start in range(0, len(matrix), 1024):  # in blocks that stay in the cache
-        by_column[start : start + 1024] = matrix[start : start + 1024]
-    return by_column
+    return matrix
 
 
 def _convert(name: str, source: Any, spec: ColumnSpec | None) -> Column:
