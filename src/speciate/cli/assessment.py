@@ -98,8 +98,9 @@ def confusion_lines(truth: Array, predicted: Array, classes: tuple[str, ...]) ->
     lines[0] += "  most often taken for"
     for at, row in enumerate(counts):
         worst = np.argsort(-row, kind="stable")[:_MOST_CONFUSIONS]
-        taken_for = ", ".join(f"{numbers[other]} ({row[other]:,})" for other in worst if row[other])
-        lines[at + 1] = f"{lines[at + 1]}  {taken_for}".rstrip()
+        for other in worst[row[worst] > 0]:
+            longer = f"{lines[at + 1]}  {numbers[other]} ({row[other]:,})"
+            lines[at + 1] = longer if columns_taken(longer) <= width() else lines[at + 1]
     return lines + key
 
 

@@ -17,18 +17,20 @@ def split_columns(chunk: bytes, separator: str, names: list[str], longest: int) 
     """Each column's cells joined by NUL, if every line is one full row that is not the header."""
     lines = _lines(chunk)
     mark = f"\\x{ord(separator):02x}"
-    bare = lines
+    bare, unquoted = lines, chunk
     if b'"' in chunk:
         cell = f'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
         if not lines.str.contains(f"^{cell}(?:{mark}{cell})*$").all():
             return None
         bare = lines.str.replace_all('"[^"]*"', "")
+        unquoted = (bare + "\n").str.join()[0].encode()
+    widths = _widths(unquoted, separator)
     if (
-        len(lines) != chunk.count(b"\n")
+        len(lines) != len(widths)
         or chunk.startswith(b"\xef\xbb\xbf")  # Polars would take it for a byte-order mark
         or (lines.str.len_bytes() > longest).any()
         or not lines.str.contains(f'[[:graph:]&&[^"{mark}]]').all()
-        or (_separators(bare, separator) != len(names) - 1).any()
+        or (widths != len(names)).any()
     ):
         return None
     frame = pl.read_csv(chunk, has_header=False, separator=separator, infer_schema=False)
@@ -74,11 +76,11 @@ class Texts(Sequence[str]):
         return self._cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
 
 
-def _separators(lines: pl.Series, separator: str) -> NDArray[np.intp]:
-    """How many each line holds. NumPy counts them several times faster than Polars."""
-    content = np.frombuffer(f"{lines.str.join(chr(10))[0]}\n".encode(), np.uint8)
+def _widths(unquoted: bytes, separator: str) -> NDArray[np.intp]:
+    """The cells on each line. NumPy counts them several times faster than Polars."""
+    content = np.frombuffer(unquoted, np.uint8)
     marks = np.flatnonzero(content == ord(separator))
-    return np.diff(np.searchsorted(marks, np.flatnonzero(content == ord("\n"))), prepend=0)
+    return 1 + np.diff(np.searchsorted(marks, np.flatnonzero(content == ord("\n"))), prepend=0)
 
 
 def _lines(chunk: bytes) -> pl.Series:

@@ -47,7 +47,7 @@ class Cells:
             if repeats:
                 return cls(name, *categories.factorize(texts))
         cells = cls(name, texts, np.arange(len(texts), dtype=np.int32))
-        vars(cells)["joined"] = joined
+        vars(cells).update(joined=joined, counts=np.ones(len(texts), np.intp))  # already known
         return cells
 
     @cached_property
@@ -80,12 +80,25 @@ class ColumnReader:
 
     def read(self, cells: Cells, kind: Kind | None = None) -> Column:
         """Read training data as the given kind, or as the kind that its cells show."""
-        column: Column | None = None
+        return self._values(cells, kind) or self._categories(cells)
+
+    def read_unless_key(self, cells: Cells) -> Column | None:
+        """As `read`, but None for a long column of distinct words, which is slow to encode."""
+        if column := self._values(cells, None):
+            return column
+        if len(cells.texts) == len(cells.codes) > 1000:
+            words = cells.joined[1:-1].casefold().replace(" ", "").split("\0")
+            if len(set(words)) == len(words):
+                return None
+        return self._categories(cells)
+
+    def _values(self, cells: Cells, kind: Kind | None) -> NumberColumn | None:
+        column = None
         if kind in (None, "number"):
             column = self._numbers(cells, kind and ColumnSpec(cells.name, kind))
         if column is None and kind in (None, "date"):
             column = self._dates(cells, kind and ColumnSpec(cells.name, kind))
-        return self._categories(cells) if column is None else column
+        return column
 
     def read_as(self, spec: ColumnSpec, cells: Cells) -> Column:
         """Read new data as a model's training data was read."""

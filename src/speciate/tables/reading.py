@@ -158,18 +158,24 @@ def read_training(
     candidates = [at for at in used if at != target_at]
     features, keys, alone = [], [], len(candidates) == 1
     for at in candidates:
-        column = read(reader, at)
-        if at not in kinds and column.missing.all():
-            notes.append(f"Left out {column.name!r}, which has no values.")
-        elif at not in kinds and (
-            (cases := 0 if alone else cases_named(column)) or is_identifier(column, alone)
-        ):
-            what = "names cases that repeat" if cases else "identifies rows"
-            notes.append(f"Left out {column.name!r}, which {what}; --{column.spec.kind} keeps it.")
-            keys += [(cases, at, column)] if cases else []
+        name, found = header[at], at not in kinds
+        feature = (
+            reader.read_unless_key(Cells.of(name, grid.column(at))) if found else read(reader, at)
+        )
+        cases = cases_named(feature) if feature and found and not alone else 0
+        if feature and found and feature.missing.all():
+            notes.append(f"Left out {name!r}, which has no values.")
+        elif feature and cases:
+            notes.append(
+                f"Left out {name!r}, an identifier that repeats; --{feature.spec.kind} keeps it."
+            )
+            keys.append((cases, at, feature))
+        elif not feature or (found and is_identifier(feature, alone)):
+            option = feature.spec.kind if feature else "category"
+            notes.append(f"Left out {name!r}, which identifies rows; --{option} keeps it.")
         else:
-            features.append(column)
-            readings[column.name] = _describe(column)
+            features.append(feature)
+            readings[name] = _describe(feature)
     if not features:
         raise InputError(
             f"{grid.source} has no column to learn from, since all but the target are empty, "
