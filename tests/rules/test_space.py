@@ -24,7 +24,7 @@ def noisy_problem(max_rules, max_conditions):
     )
     features = discretise(table)
     rows, costs = index_rows(table, features, labels, 3), describe_costs(features, 3, 600)
-    problem = Problem(*rows, *costs, 600.0, max_conditions)
+    problem = Problem(*rows, *costs, 600.0, max_conditions, len(features))
     return table, labels, RuleLists(features, problem, max_rules)
 
 

@@ -14,6 +14,7 @@ from speciate.compiled.arrays import Array, FloatArray, IntArray, WordArray
 from speciate.compiled.bits import popcount, trailing_zeros
 from speciate.compiled.kernel import kernel
 from speciate.rules.features import Feature
+from speciate.rules.pointers import at
 from speciate.tables.table import Table
 
 _WEIGHT_LEVELS_PER_DOUBLING = 4
@@ -31,6 +32,8 @@ class RowIndex(NamedTuple):
     first_bin: IntArray
     first_word: IntArray
     word_weight: FloatArray
+    n_words: int
+    n_classes: int
 
 
 def index_rows(
@@ -72,7 +75,7 @@ def index_rows(
 
     first_word = np.repeat(labels[order[starts]], words).searchsorted(np.arange(n_classes + 1))
     word_weight = np.repeat(np.add.reduceat(weights[order], starts) / sizes, words)
-    index = RowIndex(from_bin, first_bin, first_word.astype(np.int64), word_weight)
+    index = RowIndex(from_bin, first_bin, first_word, word_weight, len(word_weight), n_classes)
     return index, np.ascontiguousarray(bins.T)
 
 
@@ -80,7 +83,7 @@ def _pack(flags: Array) -> WordArray:
     return np.packbits(flags, axis=-1, bitorder="little").view("<u8")
 
 
-@kernel
+@kernel(inline=True)
 def keep_matching(
     index: RowIndex, feature: int, mask: int, source: WordArray, target: WordArray, spare: WordArray
 ) -> None:
@@ -89,28 +92,28 @@ def keep_matching(
     `target` may be `source`. `spare` is overwritten. A row's bin is in the mask if an odd number
     of the mask's edges lie at or below it, so an interval costs two bitsets however wide it is.
     """
-    first = index.first_bin[feature]
+    first, n_words = index.first_bin[feature], index.n_words
     edges = (mask ^ (mask << 1)) & ((1 << (index.first_bin[feature + 1] - first)) - 1)
     flip = np.uint64(-(edges & 1))
     edges &= ~1
-    matched = index.from_bin[first + trailing_zeros(np.uint64(edges)) if edges else 0]
+    matched = at(index.from_bin, first + trailing_zeros(edges) if edges else 0)
     if not edges:
         flip = ~flip
     edges &= edges - 1
     while edges:
-        higher = index.from_bin[first + trailing_zeros(np.uint64(edges))]
-        for word in range(len(spare)):
+        higher = at(index.from_bin, first + trailing_zeros(edges))
+        for word in range(n_words):
             spare[word] = matched[word] ^ higher[word]
-        matched = spare
+        matched = at(spare, 0)
         edges &= edges - 1
-    for word in range(len(target)):
+    for word in range(n_words):
         target[word] = source[word] & (matched[word] ^ flip)
 
 
 @kernel(reorder=True)
 def class_weight(index: RowIndex, rows: WordArray, label: int) -> float:
     """The total weight of those `rows` that have the class `label`; unweighted, their number."""
-    total = 0.0
-    for word in range(np.uint64(index.first_word[label]), np.uint64(index.first_word[label + 1])):
-        total += popcount(rows[word]) * index.word_weight[word]
+    total, words, weights = 0.0, at(rows, 0), at(index.word_weight, 0)
+    for word in range(index.first_word[label], index.first_word[label + 1]):
+        total += popcount(words[word]) * weights[word]
     return total

@@ -21,6 +21,7 @@ from speciate.tables.table import CategoryColumn, NumberColumn, Table
 
 MAX_BINS = 62  # with bin 0, so that a mask and the mask of all bins both fit in an int64
 _MAX_FEATURES_PER_COLUMN = 64
+_FINER_DISORDER = 0.9  # a finer grid slows the search, so it must be clearly better
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,36 +99,63 @@ class CategoryFeature:
 Feature: TypeAlias = NumberFeature | CategoryFeature
 
 
-def discretise(table: Table, max_ranges: int = MAX_BINS - 1) -> tuple[Feature, ...]:
+def discretise(
+    table: Table, max_ranges: int = MAX_BINS - 1, labels: IntArray | None = None
+) -> tuple[Feature, ...]:
     """The features of a table, in column order.
 
     A constant column has none. A column with more categories than a mask has bits has several,
-    and its categories that occur only once get no bin.
+    and its categories that occur only once get no bin. So has a number column whose ranges are too
+    coarse to tell the classes in `labels` apart.
     """
     features: list[Feature] = []
     for position, column in enumerate(table.columns):
         if isinstance(column, NumberColumn):
-            features += _number_features(position, column, min(max_ranges, MAX_BINS - 1))
+            features += _number_features(position, column, min(max_ranges, MAX_BINS - 1), labels)
         else:
             features += _category_features(position, column)
     return tuple(features)
 
 
-def _number_features(position: int, column: NumberColumn, max_ranges: int) -> list[Feature]:
+def _number_features(
+    position: int, column: NumberColumn, max_ranges: int, labels: IntArray | None
+) -> list[Feature]:
     values, counts = np.unique(column.values[~column.missing], return_counts=True)
     has_missing = bool(counts.sum() < len(column))
     if len(values) + has_missing < 2:
         return []
-    cuts = np.arange(len(values) - 1)
-    if len(values) > max_ranges:
-        # Ranges of equal size, except that a very common value uses up only one of them.
-        largest = np.sort(counts)[::-1][:max_ranges]
-        rest = counts.sum() - largest.cumsum() + largest
-        size = (rest / np.arange(max_ranges, 0, -1)).min()
-        shares = np.minimum(counts / size, 1)
-        ranges = (shares.cumsum() - shares / 2).astype(np.int64)
-        cuts = np.flatnonzero(np.diff(ranges))[: max_ranges - 1]
-    return [NumberFeature(position, values[cuts], values[cuts + 1], has_missing, column.is_date)]
+    cuts = _even_cuts(counts, max_ranges)
+    if labels is not None and len(values) > max_ranges and labels.max() > max_ranges // 4:
+        known = ~column.missing
+        in_order = labels[known][np.argsort(column.values[known], kind="stable")]
+        finer = _even_cuts(counts, max_ranges * min(labels.max() // 8 + 1, 32))
+        if _disorder(in_order, counts, finer) < _FINER_DISORDER * _disorder(in_order, counts, cuts):
+            cuts = finer
+    return [
+        NumberFeature(position, values[part], values[part + 1], has_missing, column.is_date)
+        for part in np.array_split(cuts, max(1, math.ceil(len(cuts) / max(1, max_ranges - 1))))
+    ]
+
+
+def _even_cuts(counts: IntArray, n_ranges: int) -> IntArray:
+    """Ranges of equal size, except that a very common value uses up only one of them."""
+    if len(counts) <= n_ranges:
+        return np.arange(len(counts) - 1)
+    largest = np.sort(counts)[::-1][:n_ranges]
+    rest = counts.sum() - largest.cumsum() + largest
+    size = (rest / np.arange(n_ranges, 0, -1)).min()
+    shares = np.minimum(counts / size, 1)
+    ranges = (shares.cumsum() - shares / 2).astype(np.int64)
+    return np.flatnonzero(np.diff(ranges))[: n_ranges - 1]
+
+
+def _disorder(labels: IntArray, counts: IntArray, cuts: IntArray) -> float:
+    """The chance that another row in a row's range has another class. Rows are in rising order."""
+    sizes = np.diff(counts.cumsum()[cuts], prepend=0, append=len(labels))
+    ranges, n_classes = np.repeat(np.arange(len(sizes)), sizes), labels.max() + 1
+    cells, alike = np.unique(ranges * n_classes + labels, return_counts=True)
+    others = np.maximum(sizes - 1, 1)[cells // n_classes]
+    return float(1 - (alike * (alike - 1) / others).sum() / len(labels))
 
 
 def _category_features(position: int, column: CategoryColumn) -> list[Feature]:

@@ -17,6 +17,7 @@ from speciate.compiled.bits import popcount
 from speciate.compiled.kernel import kernel
 from speciate.rules.bitsets import RowIndex, class_weight, keep_matching
 from speciate.rules.features import Feature, NumberFeature
+from speciate.rules.pointers import at, by_reference
 
 LABEL, LENGTH, FIRST_CONDITION = 0, 1, 2
 MAX_LENGTH = 15
@@ -28,6 +29,8 @@ CONDITION_BITS, BOUND_BITS, VALUE_BITS = 0, 1, 2
 _LISTING_SHARE = 0.7  # a set has no order, so each further value costs less than the first
 # Many lists mean the same, so a plain code overstates what a model costs.
 _MODEL_WEIGHT = 0.75
+# An error is charged for naming any other class, though most classes are confused with only a few.
+_WEIGHT_PER_CLASS_BIT = 0.06
 # Large or noisy tables offer endless small gains that nobody would want to read. So a condition
 # costs more with the square root of the rows, and the model with the square root of its errors.
 _BITS_PER_ROOT_ROW = 0.04
@@ -43,6 +46,7 @@ class Problem(NamedTuple):
     rule_bits: float
     total_weight: float
     max_conditions: int
+    n_features: int
 
 
 def describe_costs(
@@ -59,9 +63,10 @@ def describe_costs(
             choice = math.log2(max(2, feature.n_bins - 1))
             cost[VALUE_BITS] = choice * _LISTING_SHARE
             cost[CONDITION_BITS] += choice - cost[VALUE_BITS]
-    costs *= _MODEL_WEIGHT
+    weight = _MODEL_WEIGHT * (1 + _WEIGHT_PER_CLASS_BIT * math.log2(max(1, n_classes - 1)))
+    costs *= weight
     costs[:, CONDITION_BITS] += _BITS_PER_ROOT_ROW * math.sqrt(n_rows)
-    return costs, _MODEL_WEIGHT * (1 + math.log2(n_classes))
+    return costs, weight * (1 + math.log2(n_classes))
 
 
 @kernel
@@ -82,7 +87,7 @@ def match_rule(
     spare: WordArray,
 ) -> None:
     """Set `target` to the rows of `source` that pass all conditions but the one in cell `skip`."""
-    for word in range(len(target)):
+    for word in range(index.n_words):
         target[word] = source[word]
     for cell in range(FIRST_CONDITION, FIRST_CONDITION + 2 * rule[LENGTH], 2):
         if cell != skip:
@@ -96,42 +101,43 @@ def rule_bits(problem: Problem, rule: IntArray) -> float:
     for cell in range(FIRST_CONDITION, FIRST_CONDITION + 2 * rule[LENGTH], 2):
         feature, mask = rule[cell], rule[cell + 1]
         n_bins = problem.rows.first_bin[feature + 1] - problem.rows.first_bin[feature]
-        bounds = popcount(np.uint64((mask ^ (mask >> 1)) & ((1 << (n_bins - 1)) - 2)))
-        passed = popcount(np.uint64(mask))
+        bounds = popcount((mask ^ (mask >> 1)) & ((1 << (n_bins - 1)) - 2))
+        passed, costs = popcount(mask), at(problem.costs, feature)
         listed = n_bins - passed if mask & 1 else passed  # bin 0 cannot be listed
-        bits += problem.costs[feature, CONDITION_BITS]
-        bits += bounds * problem.costs[feature, BOUND_BITS]
-        bits += listed * problem.costs[feature, VALUE_BITS]
+        bits += costs[CONDITION_BITS] + bounds * costs[BOUND_BITS] + listed * costs[VALUE_BITS]
     return bits
 
 
 @kernel
 def total_bits(problem: Problem, model_bits: float, errors: float) -> float:
     """The bits for the model, and for saying which rows are wrong and what their classes are."""
-    total, others = problem.total_weight, len(problem.rows.first_word) - 2
-    share = min(max(errors / total, 1e-12), others / (others + 1))
+    total, others = problem.total_weight, problem.rows.n_classes - 1
+    share, by_chance = errors / total + 1e-12, others / (others + 1)
+    share = share if share < by_chance else by_chance
     entropy = -share * math.log2(share / others) - (1 - share) * math.log2(1 - share)
     return total * entropy + model_bits * (1 + _WEIGHT_PER_ROOT_ERROR * math.sqrt(total * share))
 
 
 @kernel
-def description_length(genome: IntArray, problem: Problem, sets: WordArray) -> float:
+def description_length(genes: IntArray, whole: Problem, sets: WordArray) -> float:
     """Give each rule the commonest class of its rows, and return the bits for rules and errors."""
-    index, undecided, captured = problem.rows, sets[0], sets[1]
-    for word in range(len(undecided)):
-        undecided[word] = index.from_bin[0, word]
+    genome, problem = at(genes, 0), by_reference(whole)
+    index, undecided, captured, spare = problem.rows, at(sets, 0), at(sets, 1), at(sets, 2)
+    everything = at(index.from_bin, 0)
+    for word in range(index.n_words):
+        undecided[word] = everything[word]
     bits, right = 0.0, 0.0
     for position in range(genome[LENGTH] + 1):
         if position < genome[LENGTH]:
-            rule = genome[SLOT + SLOT * position :]
+            rule = at(genome, SLOT + SLOT * position)
             bits += rule_bits(problem, rule)
-            match_rule(index, rule, 0, undecided, captured, sets[2])
-            for word in range(len(undecided)):
+            match_rule(index, rule, 0, undecided, captured, spare)
+            for word in range(index.n_words):
                 undecided[word] ^= captured[word]
         else:
             rule, captured = genome, undecided
         most = 0.0
-        for label in range(len(index.first_word) - 1):
+        for label in range(index.n_classes):
             weight = class_weight(index, captured, label)
             if weight > most:
                 most, rule[LABEL] = weight, label

@@ -12,6 +12,7 @@ from speciate.compiled.bits import ALL_ONES, ONE, popcount, trailing_zeros
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
 from speciate.rules.bitsets import RowIndex, keep_matching
+from speciate.rules.features import MAX_BINS
 from speciate.rules.genome import (
     BOUND_BITS,
     CONDITION_BITS,
@@ -22,12 +23,13 @@ from speciate.rules.genome import (
     Problem,
     match_rule,
 )
+from speciate.rules.pointers import at
 
-_SAMPLE_ROWS = 300  # enough to choose a feature; refitting then uses every row
+_SAMPLE_ROWS = 150  # enough to choose a feature; refitting then uses every row
 _GROWING_PRICE = (
     15.0  # errors count more, since a condition may pay off only together with later ones
 )
-_FEW_FEATURES = 8.0  # a rule is grown from a random share of the features, but about this many
+_FEW_FEATURES = 5.0  # a rule is grown from a random share of the features, but about this many
 _MOST_PATIENCE = 1.25
 _FORCED = 1e10
 
@@ -37,7 +39,7 @@ def weigh(index: RowIndex, rows: WordArray, label: int) -> tuple[float, float]:
     """The weight of the `rows` that have the class `label`, and of the others."""
     own, others = 0.0, 0.0
     first, stop = index.first_word[label], index.first_word[label + 1]
-    for word in range(len(rows)):
+    for word in range(index.n_words):
         weight = popcount(rows[word]) * index.word_weight[word]
         own += weight if first <= word < stop else 0.0
         others += 0.0 if first <= word < stop else weight
@@ -54,45 +56,45 @@ def tally(
     gain_sample: np.uint64,
     loss_sample: np.uint64,
     features: IntArray,
+    count: int,
     values: FloatArray,
 ) -> None:
-    """Sum by bin of each feature: `gain` for a row of class `label`, less `loss` for another.
+    """Sum by bin of `count` features: `gain` for a row of class `label`, less `loss` for another.
 
-    Only the rows whose bit is set in the matching sample word are read.
+    Only the rows whose bit is set in the matching sample word are read. The sums for the feature
+    `features[slot]` start at `values[MAX_BINS * slot]`.
     """
     index = problem.rows
-    for feature in features:
-        for place in range(index.first_bin[feature + 1] - index.first_bin[feature]):
-            values[feature, place] = 0.0
-    for word in range(len(rows)):
-        own = index.first_word[label] <= word < index.first_word[label + 1]
+    for place in range(MAX_BINS * count):
+        values[place] = 0.0
+    first, stop, bins = index.first_word[label], index.first_word[label + 1], problem.bins
+    for word in range(index.n_words):
+        own = first <= word < stop
         left = rows[word] & (gain_sample if own else loss_sample)
         value = index.word_weight[word] * (gain if own else -loss)
         while left:
-            row = np.uint64(64 * word + trailing_zeros(left))
+            row = at(bins, 64 * word + trailing_zeros(left))
             left &= left - ONE
-            for slot in range(len(features)):
-                feature = np.uint64(features[slot])
-                values[feature, problem.bins[row, feature]] += value
+            for slot in range(count):
+                values[MAX_BINS * slot + row[features[slot]]] += value
 
 
 @kernel
 def best_mask(values: FloatArray, n_bins: int, costs: FloatArray) -> tuple[int, float]:
     """The mask that keeps the most value for its cost, and the bits it saves over no condition."""
-    total, everything = 0.0, (1 << n_bins) - 1
-    for place in range(n_bins):
-        total += values[place]
+    total, everything = values[0], (1 << n_bins) - 1
     if not costs[BOUND_BITS]:
-        kept, kept_value, dropped, dropped_value = 0, -total, 0, 0.0
+        kept, kept_value, dropped, dropped_value = 0, 0.0, 0, 0.0
         for place in range(1, n_bins):
+            total += values[place]
             if values[place] > costs[VALUE_BITS]:
                 kept |= 1 << place
                 kept_value += values[place] - costs[VALUE_BITS]
             elif -values[place] > costs[VALUE_BITS]:
                 dropped |= 1 << place
                 dropped_value -= values[place] + costs[VALUE_BITS]
-        if kept_value > dropped_value - 1e-6:
-            return kept, kept_value - costs[CONDITION_BITS]
+        if kept_value - total > dropped_value - 1e-6:
+            return kept, kept_value - total - costs[CONDITION_BITS]
         return everything ^ dropped, dropped_value - costs[CONDITION_BITS]
 
     # The best run of neighbouring ranges (Kadane's method), where each bound has a cost.
@@ -100,7 +102,7 @@ def best_mask(values: FloatArray, n_bins: int, costs: FloatArray) -> tuple[int, 
     for place in range(1, n_bins):
         if run <= -costs[BOUND_BITS]:
             run, start = -costs[BOUND_BITS], place
-        run += values[place]
+        run, total = run + values[place], total + values[place]
         value = run - costs[BOUND_BITS] if place < n_bins - 1 else run
         if value > best:
             best, low, high = value, start, place + 1
@@ -142,7 +144,7 @@ def grow(
 
     The rule keeps matching the row `example`, unless that is -1.
     """
-    index, n_features = problem.rows, len(features)
+    index, n_features = problem.rows, problem.n_features
     share = (_FEW_FEATURES / n_features) ** stream.random()
     patience = _MOST_PATIENCE * stream.random()
     while rule[LENGTH] < max_length:
@@ -155,18 +157,18 @@ def grow(
             count += stream.chance(share) | (feature == surely)
         # Later conditions can still shed lost rows, but can never bring back a gained one.
         gain = price * _GROWING_PRICE
-        loss = gain * min(1.0, own / others) ** patience
+        loss = gain * (own / others) ** patience if own < others else gain
         gain_sample, gain_step = _sample(stream, own)
         loss_sample, loss_step = _sample(stream, others)
-        gain, loss, chosen = gain * gain_step, loss * loss_step, features[:count]
-        tally(problem, rows, rule[LABEL], gain, loss, gain_sample, loss_sample, chosen, values)
+        gain, loss, label = gain * gain_step, loss * loss_step, rule[LABEL]
+        tally(problem, rows, label, gain, loss, gain_sample, loss_sample, features, count, values)
         best, best_feature, mask = 0.0, -1, 0
         for slot in range(count):
-            feature = features[slot]
+            feature, sums = features[slot], at(values, MAX_BINS * slot)
             if example >= 0:
-                values[feature, problem.bins[example, feature]] += _FORCED
+                sums[at(problem.bins, example)[feature]] += _FORCED
             n_bins = index.first_bin[feature + 1] - index.first_bin[feature]
-            candidate, saved = best_mask(values[feature], n_bins, problem.costs[feature])
+            candidate, saved = best_mask(sums, n_bins, at(problem.costs, feature))
             if saved > best:
                 best, best_feature, mask = saved, feature, candidate
         if best_feature < 0:
@@ -205,10 +207,10 @@ def refit(
     """Give each condition its best mask, given the others, or drop it if it does not pay."""
     index = problem.rows
     for cell in range(2 * rule[LENGTH], 0, -2):
-        feature, only = rule[cell], rule[cell : cell + 1]
+        feature, only = rule[cell], at(rule, cell)
         match_rule(index, rule, cell, stakes, rows, spare)
-        tally(problem, rows, rule[LABEL], price, price, ALL_ONES, ALL_ONES, only, values)
+        tally(problem, rows, rule[LABEL], price, price, ALL_ONES, ALL_ONES, only, 1, values)
         n_bins = index.first_bin[feature + 1] - index.first_bin[feature]
-        rule[cell + 1], saved = best_mask(values[feature], n_bins, problem.costs[feature])
+        rule[cell + 1], saved = best_mask(values, n_bins, at(problem.costs, feature))
         if saved <= 0:
             drop_condition(rule, cell)

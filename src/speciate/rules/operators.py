@@ -10,6 +10,7 @@ from speciate.compiled.stream import Stream, derive_key
 from speciate.compiled.threads import Scratch
 from speciate.rules.features import MAX_BINS
 from speciate.rules.genome import LABEL, LENGTH, SLOT, Problem, copy_rule
+from speciate.rules.pointers import at
 from speciate.rules.sweep import SPARE_SETS, sweep
 from speciate.spaces.operators import Cross, Crossover, Mutate, Mutation, each_genome, each_pair
 from speciate.spaces.space import Genes, Space
@@ -32,8 +33,9 @@ def bind_sweep(
 
 
 @kernel
-def jolt(stream: Stream, genome: IntArray) -> None:
+def jolt(stream: Stream, genes: IntArray) -> None:
     """Half the time, move or delete a random rule."""
+    genome = at(genes, 0)
     count = genome[LENGTH]
     if not count or stream.chance(0.5):
         return
@@ -79,23 +81,25 @@ def exchange_rules(
 
     Rules that would pass the genome's width, or `most` conditions, are left out.
     """
+    host, donor, child, width = at(mother, 0), at(father, 0), at(daughter, 0), len(daughter)
     for _ in range(2):
-        start, stop = stream.ordered_pair(father[LENGTH] + 1)
-        cut = int((start + stream.random()) * (mother[LENGTH] + 1) / (father[LENGTH] + 1))
-        cut, given, room = min(cut, mother[LENGTH]), stop - start, most
-        for cell in range(len(daughter)):
-            daughter[cell] = 0
-        daughter[LABEL] = mother[LABEL]
-        for position in range(mother[LENGTH] + given):
-            parent, source = mother, position if position < cut else position - given
+        gaps, host_gaps = donor[LENGTH] + 1, host[LENGTH] + 1
+        start, stop = stream.below(gaps), stream.below(gaps - 1)
+        start, given = (start, stop + (gaps > 1) - start) if start <= stop else (stop, start - stop)
+        cut, room = (start * host_gaps + stream.below(host_gaps)) // gaps, most
+        for cell in range(width):
+            child[cell] = 0
+        child[LABEL] = host[LABEL]
+        for position in range(host[LENGTH] + given):
+            parent, source = host, position if position < cut else position - given
             if cut <= position < cut + given:
-                parent, source = father, start + position - cut
-            rule, end = parent[SLOT * (source + 1) :], SLOT * (daughter[LENGTH] + 1)
-            if rule[LENGTH] <= room and end < len(daughter):
-                copy_rule(rule, daughter[end:])
-                daughter[LENGTH] += 1
+                parent, source = donor, start + position - cut
+            rule, end = at(parent, SLOT * (source + 1)), SLOT * (child[LENGTH] + 1)
+            if rule[LENGTH] <= room and end < width:
+                copy_rule(rule, at(child, end))
+                child[LENGTH] += 1
                 room -= rule[LENGTH]
-        mother, father, daughter = father, mother, son
+        host, donor, child = donor, host, at(son, 0)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 from speciate.compiled.arrays import Array, IntArray
 from speciate.compiled.stream import derive_key
 from speciate.errors import InputError
-from speciate.rules.conditions import CategorySet, Condition
+from speciate.rules.conditions import CategorySet, Condition, Interval
 from speciate.rules.features import CategoryFeature, Feature
 from speciate.rules.genome import FIRST_CONDITION, LABEL, LENGTH, SLOT, Problem
 from speciate.rules.model import Rule
@@ -86,9 +86,14 @@ class RuleLists(Space):
 
 
 def _condition(*tests: tuple[Feature, int]) -> Condition:
-    """One condition for masks on the features of one column. Only categories have several."""
+    """One condition for masks on the features of one column."""
     feature, mask = tests[0]
     if len(tests) == 1:
         return feature.condition(mask)
+    parts = [test for f, mask in tests if isinstance(test := f.condition(mask), Interval)]
+    if parts:
+        low, high = max(part.low for part in parts), min(part.high for part in parts)
+        bounds = (low, high) if low < high else (0.0, 0.0)
+        return Interval(feature.column, *bounds, all(part.missing for part in parts))
     allowed = [f.allowed(mask) for f, mask in tests if isinstance(f, CategoryFeature)]
     return CategorySet.matching(feature.column, np.logical_and.reduce(allowed))

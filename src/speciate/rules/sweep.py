@@ -22,14 +22,20 @@ from speciate.rules.genome import (
     total_bits,
 )
 from speciate.rules.growing import drop_condition, grow, refit, weigh
+from speciate.rules.pointers import at, by_reference
 
 SPARE_SETS = 4
 
 _INSERTS_PER_LIST = 1.0
-_INSERTS_PER_RULE = 0.25
-_REGROW_CHANCE = 0.5
+_INSERTS_PER_RULE = 0.15
+_REGROW_CHANCE = 0.35
 _DROP_CHANCE = 0.6
-_BLIND_CHANCE = 0.3
+_BLIND_CHANCE = 0.35
+
+
+@kernel(inline=True)
+def _at_least_one(number: float) -> float:
+    return number if number > 1 else 1.0  # `max` takes longer to compile
 
 
 @kernel
@@ -40,24 +46,25 @@ def _mark_right(
 
     Returns what one more error costs, in bits of model, and how many conditions may be added.
     """
-    index, count, rows = problem.rows, genome[LENGTH], sets[0]
+    index, count, rows = problem.rows, genome[LENGTH], at(sets, 0)
     bits, room = 0.0, problem.max_conditions
     for position in range(count, -1, -1):
-        rule, right = old[SLOT * (position + 1) :], SPARE_SETS + position
+        rule, right = at(old, SLOT * (position + 1)), at(sets, SPARE_SETS + position)
         rule[LABEL], rule[LENGTH] = genome[LABEL], 0
         if position < count:
-            copy_rule(genome[SLOT * (position + 1) :], rule)
+            copy_rule(at(genome, SLOT * (position + 1)), rule)
             bits += rule_bits(problem, rule)
             room -= rule[LENGTH]
-        match_rule(index, rule, 0, index.from_bin[0], rows, sets[1])
+        match_rule(index, rule, 0, at(index.from_bin, 0), rows, at(sets, 1))
         first, stop = index.first_word[rule[LABEL]], index.first_word[rule[LABEL] + 1]
-        for word in range(len(rows)):
-            later = sets[right + 1, word] if position < count else ZERO
-            sets[right, word] = later | rows[word] if first <= word < stop else later & ~rows[word]
-    own, others = weigh(index, sets[SPARE_SETS], 0)
-    errors = max(problem.total_weight - own - others, 1.0)
+        below = at(right, index.n_words)
+        for word in range(index.n_words):
+            later = below[word] if position < count else ZERO
+            right[word] = later | rows[word] if first <= word < stop else later & ~rows[word]
+    own, others = weigh(index, at(sets, SPARE_SETS), 0)
+    errors = _at_least_one(problem.total_weight - own - others)
     now = total_bits(problem, bits, errors)
-    per_error = max(1.0, now - total_bits(problem, bits, errors - 1))
+    per_error = _at_least_one(now - total_bits(problem, bits, errors - 1))
     return per_error / (total_bits(problem, bits + 1, errors) - now), room
 
 
@@ -72,7 +79,7 @@ def _start_rule(
 ) -> int:
     """Begin a rule for a random row that is undecided and not right. Returns its place, or -1."""
     index, count = problem.rows, 0
-    for word in range(len(right)):
+    for word in range(index.n_words):
         count += popcount(undecided[word] & ~right[word])
     if not count:
         return -1
@@ -87,12 +94,12 @@ def _start_rule(
     while index.first_word[rule[LABEL] + 1] <= word:
         rule[LABEL] += 1
     # Greed alone never finds conditions that help only together, as in an exclusive or.
-    while rule[LENGTH] < min(room, 2) and stream.chance(_BLIND_CHANCE):
-        feature, cell = stream.below(len(problem.costs)), FIRST_CONDITION + 2 * rule[LENGTH]
+    while rule[LENGTH] < 2 and rule[LENGTH] < room and stream.chance(_BLIND_CHANCE):
+        feature, cell = stream.below(problem.n_features), FIRST_CONDITION + 2 * rule[LENGTH]
         if rule[LENGTH] and feature == rule[FIRST_CONDITION]:
             break
-        mask = 1 << problem.bins[example, feature]
-        if problem.costs[feature, BOUND_BITS] and mask > 1:
+        mask = 1 << at(problem.bins, example)[feature]
+        if at(problem.costs, feature)[BOUND_BITS] and mask > 1:
             n_bins = index.first_bin[feature + 1] - index.first_bin[feature]
             mask = (1 << n_bins) - mask if stream.chance(0.5) else 2 * mask - 2
         rule[cell], rule[cell + 1] = feature, mask
@@ -103,52 +110,56 @@ def _start_rule(
 @kernel
 def sweep(
     stream: Stream,
-    genome: IntArray,
+    genes: IntArray,
     least_eagerness: float,
     most_eagerness: float,
     effort: float,
-    problem: Problem,
-    old: IntArray,
+    whole: Problem,
+    rule_cells: IntArray,
     sets: WordArray,
-    features: IntArray,
-    values: FloatArray,
+    feature_cells: IntArray,
+    value_cells: FloatArray,
 ) -> None:
-    """Improve `genome` in place. The last four arguments are working memory.
+    """Improve a genome in place. The last four arguments are working memory.
 
     The price of an error is multiplied by a random eagerness: above 1, rules are let in that do
-    not pay yet. `effort` scales how many rules are grown; at 0 the pass only tidies.
+    not pay yet. `effort` scales how many rules are grown; at 0 the pass refits every rule.
     """
+    genome, problem, old = at(genes, 0), by_reference(whole), at(rule_cells, 0)
+    features, values = at(feature_cells, 0), at(value_cells, 0)
     index, count, trial = problem.rows, genome[LENGTH], old
     price, room = _mark_right(problem, genome, old, sets)
-    price *= max(1.0, least_eagerness + (most_eagerness - least_eagerness) * stream.random())
-    undecided, stakes, rows, spare = sets[0], sets[1], sets[2], sets[3]
-    for word in range(len(rows)):
-        undecided[word] = index.from_bin[0, word]
+    price *= _at_least_one(least_eagerness + (most_eagerness - least_eagerness) * stream.random())
+    undecided, stakes, rows, spare = at(sets, 0), at(sets, 1), at(sets, 2), at(sets, 3)
+    everything = at(index.from_bin, 0)
+    for word in range(index.n_words):
+        undecided[word] = everything[word]
     inserts = effort * (_INSERTS_PER_LIST + _INSERTS_PER_RULE * count) / (count + 1)
     position, kept = 0, 0
     while True:
         is_new, rule, example = stream.chance(inserts / (1 + inserts)), trial, -1
         if is_new:
-            if room > 0 and SLOT * (kept + count - position + 1) < len(genome):
-                right = sets[SPARE_SETS + position]
+            if room > 0 and SLOT * (kept + count - position + 1) < len(genes):
+                right = at(sets, SPARE_SETS + position)
                 example = _start_rule(stream, problem, undecided, right, rule, room)
             if example < 0:
                 continue
         elif position < count:
             position += 1
-            rule = old[SLOT * position :]
+            rule = at(old, SLOT * position)
             room += rule[LENGTH]
         else:
             break
         first, stop = index.first_word[rule[LABEL]], index.first_word[rule[LABEL] + 1]
-        for word in range(len(rows)):
-            later = sets[SPARE_SETS + position, word]
+        right = at(sets, SPARE_SETS + position)
+        for word in range(index.n_words):
+            later = right[word]
             stakes[word] = undecided[word] & (~later if first <= word < stop else later)
 
         # An old rule is judged as it is and again once changed; a new one only once grown.
-        best, winner = 0.0, genome[SLOT * (kept + 1) :]
+        best, winner = 0.0, at(genome, SLOT * (kept + 1))
         regrow = is_new | stream.chance(effort * _REGROW_CHANCE)
-        for changed in range(is_new, 2):
+        for changed in range(is_new, 2 if regrow or not effort else 1):
             if changed:
                 copy_rule(rule, trial)
                 rule = trial
@@ -156,7 +167,7 @@ def sweep(
                     while not is_new and rule[LENGTH] and stream.chance(_DROP_CHANCE):
                         drop_condition(rule, FIRST_CONDITION + 2 * stream.below(rule[LENGTH]))
                     match_rule(index, rule, 0, stakes, rows, spare)
-                    most = min(room, MAX_LENGTH)
+                    most = room if room < MAX_LENGTH else MAX_LENGTH
                     grow(stream, problem, rule, most, price, example, rows, spare, features, values)
                 refit(problem, rule, price, stakes, rows, spare, values)
             match_rule(index, rule, 0, stakes, rows, spare)
@@ -168,7 +179,7 @@ def sweep(
         if best:
             kept, room = kept + 1, room - winner[LENGTH]
             match_rule(index, winner, 0, undecided, rows, spare)
-            for word in range(len(rows)):
+            for word in range(index.n_words):
                 undecided[word] ^= rows[word]
     genome[LENGTH] = kept
     for cell in range(SLOT * (kept + 1), SLOT * (count + 1)):

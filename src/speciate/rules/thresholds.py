@@ -45,7 +45,10 @@ def add_cuts(features: Sequence[Feature], model: RuleList, table: Table) -> tupl
         if bounds[feature.column] and isinstance(feature, NumberFeature):
             assert isinstance(column, NumberColumn)
             values = np.unique(column.values[~column.missing])
-            wanted = values.searchsorted([*feature.below, *bounds[feature.column]], "right") - 1
+            own = bounds[feature.column]
+            if sum(other.column == feature.column for other in features) > 1:
+                own = [bound for bound in own if feature.below[0] < bound < feature.below[-1]]
+            wanted = values.searchsorted([*feature.below, *own], "right") - 1
             cuts = np.sort(list(dict.fromkeys(wanted.tolist()))[: MAX_BINS - 2])
             feature = replace(feature, below=values[cuts], above=values[cuts + 1])
         finer.append(feature)
@@ -59,7 +62,10 @@ def _sharpen_once(
     labels: IntArray,
     weights: FloatArray,
 ) -> RuleList:
-    grids = {f.column: f.below for f in features if isinstance(f, NumberFeature)}
+    grids: dict[int, FloatArray] = {}
+    for feature in features:
+        if isinstance(feature, NumberFeature):
+            grids[feature.column] = np.union1d(grids.get(feature.column, ()), feature.below)
     deciding, rules = model.deciding_rules(table), list(model.rules)
     later_right = labels == rules[-1].label
     for position in reversed(range(len(rules) - 1)):
