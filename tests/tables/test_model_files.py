@@ -46,8 +46,10 @@ def test_a_failed_save_keeps_the_old_model(tmp_path):
         (envelope(payload=[]), "payload must be an object"),
         (envelope(payload={"a": json.loads("[" * 70 + "]" * 70)}), "nesting"),
         ("[" * 100_000, "nesting"),
+        ("[" + "[]," * 500_000 + "0]", "500,000 lists"),
+        ("[" + "0," * 5_000_001 + "0]", "5,000,000 values"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_damaged_file_is_refused(content, message, write):
     with pytest.raises(InputError, match=message):

@@ -56,7 +56,7 @@ class Interval:
     def passes(self, cells: Array, n_categories: int) -> BoolArray:
         """Which of the column's numbers pass the test."""
         passes = cells > self.low if self.high == math.inf else cells <= self.high
-        if len(self.bounds) == 2:
+        if self.low > -math.inf and self.high < math.inf:
             passes &= cells > self.low
         if self.missing:
             passes |= np.isnan(cells)

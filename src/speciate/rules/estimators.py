@@ -62,7 +62,7 @@ class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     def tradeoff(
         self, X: Any, y: Any, sample_weight: Any = None, *, held_out: Sequence[Any] | None = None
     ) -> Tradeoff:
-        """Shorter versions of the rules, chosen on the training rows X and y, with their accuracy.
+        """Shorter versions of the rules, chosen on the training rows, with their accuracy.
 
         `held_out` is `(X, y)` or `(X, y, sample_weight)` of other rows to measure them on. Weights
         of rows and of classes steer the choice; the accuracy weighs only by those of rows.

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from speciate.rules.model import RuleList
 
 _NUMERAL = re.compile(r"[-+]?(\d{1,15}(\.\d*)?|\.\d+)(e[-+]?\d\d?)?", re.ASCII | re.IGNORECASE)
+_CLEAN = "_"  # ends the inner query's names, since SQLite renames any called true or false
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 
@@ -56,7 +57,7 @@ def to_sql(model: RuleList, labels: Sequence[Any]) -> str:
             if spec.decimal == ",":  # where the text 1.234 is not what SQL takes it for
                 unread = f"({unread} OR typeof({name}) = 'text' AND instr({name}, '.'))"
             guards.append(f"WHEN {unread} AND {name} GLOB '*[0-9]*' AND {name} NOT LIKE '#%'")
-        readings.append(f"  {reading} AS {name}")
+        readings.append(f"  {reading} AS {_name(spec, _CLEAN)}")
     query = "\n".join([*lines, ",\n".join(readings) or "  1", "))"])
     checks = "".join(f"{guard} THEN NULL\n" for guard in guards)
     return f"CASE\n{checks}ELSE {query} END" if guards else f"CASE WHEN 1 THEN {query} END"
@@ -64,7 +65,7 @@ def to_sql(model: RuleList, labels: Sequence[Any]) -> str:
 
 def _test(condition: Condition, schema: Schema) -> str:
     spec = schema[condition.column]
-    name = _name(spec)
+    name = _name(spec, _CLEAN)
     if isinstance(condition, CategorySet):
         values = ", ".join(_text(spec.categories[code]) for code in condition.listed if code >= 0)
         tests = [f"{name} {'NOT IN' if condition.negated else 'IN'} ({values})"] if values else []
@@ -158,11 +159,11 @@ def _lower(text: str) -> str:
     return re.sub("[A-Z]+", lambda letters: letters[0].lower(), text)
 
 
-def _name(spec: ColumnSpec) -> str:
+def _name(spec: ColumnSpec, suffix: str = "") -> str:
     """In backticks, since SQLite takes an unknown name in double quotes for a string."""
     if re.search("[\0\ud800-\udfff]", spec.name):
         raise InputError(f"SQL cannot name the column {quoted(spec.name)}; rename it.")
-    return "`" + spec.name.replace("`", "``") + "`"
+    return "`" + spec.name.replace("`", "``") + suffix + "`"
 
 
 def _literal(value: Any) -> str:

@@ -29,6 +29,7 @@ from speciate.rules.tradeoff import shorter_lists
 from speciate.tables.table import Table
 
 MAX_ATTRIBUTES = 2000
+_NEGLIGIBLE = 1e-3  # of the mean row's weight
 _FIRST_BIN, _IS_NUMBER = range(2)
 
 
@@ -189,9 +190,10 @@ class Examples:
                     conditions.append(attribute.feature.condition(mask))
             rules.append(Rule(tuple(conditions), code % len(self.classes)))
         *rules, rest = self._measured([*rules, Rule((), 0)]).rules
-        rules = [rule for rule in rules if any(rule.counts)]
+        rules = [rule for rule in rules if sum(rule.weights) > _NEGLIGIBLE]
         # If no row is left over, the last rule in use may as well take every row that reaches it.
-        default = int(np.argmax(rest.weights)) if any(rest.counts) else rules[-1].label
+        left_over = sum(rest.weights) > _NEGLIGIBLE
+        default = int(np.argmax(rest.weights)) if left_over else rules[-1].label
         while rules and rules[-1].label == default:
             rules.pop()
         return self._measured([*rules, Rule((), default)])

@@ -109,9 +109,12 @@ def _sources(X: Any, places: Sequence[int]) -> list[Any]:
 
 def gather_numbers(matrix: NDArray[Any], places: Sequence[int]) -> NDArray[np.float64]:
     """The given columns of a matrix of numbers, each as a contiguous row."""
+    wanted = np.array(places, np.intp)
+    if not matrix.flags.c_contiguous:
+        return np.ascontiguousarray(matrix.T[wanted], np.float64)
     gathered = np.empty((len(places), len(matrix)))
-    for start in range(0, len(matrix), 1024):  # in blocks that stay in the cache
-        gathered[:, start : start + 1024] = matrix[start : start + 1024].T[list(places)]
+    for start in range(0, len(matrix), 512):  # in blocks that stay in the cache
+        gathered[:, start : start + 512] = matrix[start : start + 512].take(wanted, axis=1).T
     return gathered
 
 

@@ -13,9 +13,9 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 from speciate.errors import InputError
 from speciate.files import write_atomically
@@ -26,6 +26,9 @@ FORMAT = "speciate model"
 VERSION = 1
 MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 64
+MAX_GROUPS, MAX_VALUES = 500_000, 5_000_000  # parsed, each takes many times its size in the file
+
+_Item = TypeVar("_Item")
 
 
 def save_model(path: str | os.PathLike[str], kind: str, payload: Mapping[str, Any]) -> None:
@@ -33,7 +36,7 @@ def save_model(path: str | os.PathLike[str], kind: str, payload: Mapping[str, An
     envelope = {"format": FORMAT, "version": VERSION, "kind": kind, "payload": dict(payload)}
     text = json.dumps(envelope, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
     content = text.encode(errors="backslashreplace")
-    if len(content) > MAX_BYTES or _too_deep(envelope):
+    if len(content) > MAX_BYTES or _too_many(content) or _too_deep(envelope):
         raise InputError(f"The model cannot be saved, since it is {_past_limits()}.")
     try:
         write_atomically(path, content)
@@ -44,10 +47,11 @@ def save_model(path: str | os.PathLike[str], kind: str, payload: Mapping[str, An
 def load_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     """Read a model's kind and payload. Nothing in the file is ever run."""
     name = Path(path).name
+    content = read_bytes(path, MAX_BYTES)
+    if _too_many(content):
+        raise InputError(f"{name} is {_past_limits()}.")
     try:
-        envelope = json.loads(read_bytes(path, MAX_BYTES), parse_constant=_refuse_constant)
-    except InputError:
-        raise
+        envelope = json.loads(content, parse_constant=_refuse_constant)
     except RecursionError:
         raise InputError(f"{name} is {_past_limits()}.") from None
     except ValueError:
@@ -134,25 +138,21 @@ class Fields:
 
     def texts(self, key: str, length: int | None = None) -> list[str]:
         """A list of strings."""
-        items = self._items(key, length)
-        return [items.text(at) for at in items.data]
+        return self._items(key, length, Fields.text)
 
     def integers(
         self, key: str, low: int = 0, high: int = 2**62, length: int | None = None
     ) -> list[int]:
         """A list of whole numbers, each from `low` to `high`."""
-        items = self._items(key, length)
-        return [items.integer(at, low, high) for at in items.data]
+        return self._items(key, length, lambda item, at: item.integer(at, low, high))
 
     def numbers(self, key: str, length: int | None = None) -> list[float]:
         """A list of finite numbers."""
-        items = self._items(key, length)
-        return [items.number(at) for at in items.data]
+        return self._items(key, length, Fields.number)
 
     def records(self, key: str, length: int | None = None) -> list[Fields]:
         """A list of nested objects."""
-        items = self._items(key, length)
-        return [items.record(at) for at in items.data]
+        return self._items(key, length, Fields.record)
 
     def schema(self, key: str) -> Schema:
         """A schema written by `schema_to_json`."""
@@ -173,15 +173,26 @@ class Fields:
             self.flag("day_first") if self.has("day_first") else None,
         )
 
-    def _items(self, key: str, length: int | None) -> Fields:
+    def _items(
+        self, key: str, length: int | None, read: Callable[[Fields, str], _Item]
+    ) -> list[_Item]:
         value = self.data.get(key)
         if not isinstance(value, list) or length not in (None, len(value)):
             self.refuse(key, "a list" if length is None else f"a list of {length}")
-        return Fields({f"[{at}]": item for at, item in enumerate(value)}, self._place + key)
+        place, keyed = self._place + key, ((f"[{at}]", item) for at, item in enumerate(value))
+        return [read(Fields({at: item}, place), at) for at, item in keyed]
 
 
 def _past_limits() -> str:
-    return f"past the limits of {MAX_BYTES // 2**20} MiB and {MAX_DEPTH} levels of nesting"
+    return (
+        f"past the limits of {MAX_BYTES // 2**20} MiB, {MAX_VALUES:,} values, {MAX_GROUPS:,} lists "
+        f"and objects, and {MAX_DEPTH} levels of nesting"
+    )
+
+
+def _too_many(content: bytes) -> bool:
+    groups = content.count(b"[") + content.count(b"{")
+    return groups > MAX_GROUPS or content.count(b",") > MAX_VALUES
 
 
 def _refuse_constant(name: str) -> NoReturn:
