@@ -76,9 +76,13 @@ def test_costs_change_the_rules_and_are_reported(speciate, tmp_path):
     rows = [f"{'xy'[n % 2]},{'a=1:b' if n % 2 and n % 3 == 0 else 'c, d'}" for n in range(300)]
     (tmp_path / "c.csv").write_text("\n".join(["v;class", *(r.replace(",", ";", 1) for r in rows)]))
     assert "IF" not in speciate("rules", "c.csv")[1]
-    out = speciate("rules", "c.csv", "--cost", "A=1:b=10")[1]
+    out = speciate("rules", "c.csv", "--cost", "A=1:b=10", "--save", "m.json")[1]
     assert "0.3333  rules learned this way" in out
     assert "0.8333  always the cheapest class, a=1:b" in out
+    rows = list(
+        csv.reader(io.StringIO(speciate("predict", "m.json", "c.csv", "--probabilities")[1]))
+    )
+    assert (rows[2][-1], float(rows[2][2])) == ("a=1:b", pytest.approx(1 / 3, abs=0.01))
 
 
 def test_a_shorter_version_scores_as_its_row_said(speciate):

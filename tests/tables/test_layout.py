@@ -87,6 +87,14 @@ def test_a_missing_file_is_named(tmp_path):
         read_training(tmp_path / "absent.csv")
 
 
+@pytest.mark.parametrize(
+    ("separator", "cells"), [(",", "a;b,c;d"), (";", "a|b;Doe, J"), (";", "1,5;x, y, z and w")]
+)
+def test_other_separators_inside_cells_do_not_mislead(write, separator, cells):
+    grid = layout.read_grid(write(f"first{separator}second\n" + f"{cells}\n" * 60))
+    assert (grid.header, next(grid.rows())) == (("first", "second"), tuple(cells.split(separator)))
+
+
 def test_limits_of_size(write, monkeypatch):
     with pytest.raises(InputError, match="larger than the limit of 1 MiB"):
         sources.read_bytes(write(b"a" * (2**20 + 1)), 2**20)
