@@ -48,6 +48,13 @@ def test_an_identifier_that_repeats_is_a_group(plan, name, prefix):
     assert apart(trial, cases)
 
 
+def test_copies_stay_together_under_different_identifiers(plan):
+    cases = list(range(100)) * 2
+    _, trial = plan("id,x,y", [(max(n, 1), case / 2, n % 3) for n, case in enumerate(cases)])
+    assert "by 'id'" in trial.method
+    assert apart(trial, cases)
+
+
 def test_groups_are_whole_and_rows_without_one_are_on_neither_side(plan):
     shops = ["a", "b", "c", ""] * 10
     data, trial = plan("x,y,shop", [(n / 2, n % 3, s) for n, s in enumerate(shops)], group="shop")

@@ -71,6 +71,8 @@ def plan_trial(data: TrainingTable, seed: int) -> Trial:
     assert group is not None
     if len(np.unique(cases[known])) < 2:
         raise InputError(f"--group needs at least two different values in {quoted(group.name)}.")
+    if group is data.repeated_key:
+        cases = _linked(cases, _copies(data.features))
     trial = _by_case(target, cases, seed)
     return Trial(trial.folds, f"{trial.method}, by {quoted(group.name)}", tuple(notes))
 
@@ -114,6 +116,18 @@ def _by_time(time: NumberColumn, known: BoolArray, group: Column | None, cases: 
             )
         since += f" and a new {quoted(group.name)}"
     return Trial(((training, test),), f"{counted(int(test.sum()), 'row')} {since}")
+
+
+def _linked(cases: IntArray, copies: IntArray) -> IntArray:
+    """Join cases that share a copied row, unless that would tie most of the table together."""
+    if (cases[copies] == cases).all():
+        return cases
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(cases)), (cases, cases[copies])), (cases.max() + 1,) * 2)
+    joined: IntArray = connected_components(links, directed=False)[1][cases]
+    return joined if np.bincount(joined).max() <= len(cases) / FOLDS else cases
 
 
 def _copies(table: Table) -> IntArray:

@@ -50,7 +50,7 @@ class Texts(Sequence[str]):
 
     def __init__(self, joined: str) -> None:
         """`joined` holds the cells with a NUL before and after each."""
-        self._cells = pl.Series([joined]).str.split("\0")[0][1:-1]
+        self._cells: pl.Series = pl.Series([joined]).str.split("\0")[0][1:-1]
 
     def __len__(self) -> int:
         return len(self._cells)
