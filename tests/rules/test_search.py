@@ -93,6 +93,15 @@ def test_many_classes():
     assert accuracy(numbers(labels // 10, labels % 10), labels) == 1
 
 
+def test_more_classes_on_one_column_than_a_mask_has_ranges():
+    x = np.random.default_rng(0).random(3000)
+    labels = (x * 100).astype(int)
+    x[::50], labels[::50] = np.nan, 0
+    model = learn(numbers(x), labels)
+    assert (model.predict(numbers(x)) == labels).mean() > 0.9
+    assert all(len(rule.conditions) == 1 for rule in model.rules[:-1])
+
+
 def test_thousands_of_columns():
     columns = np.random.default_rng(0).integers(0, 4, (2000, 200))
     model = learn(numbers(*columns), columns[1234] > 1)

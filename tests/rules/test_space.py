@@ -1,5 +1,6 @@
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from speciate.rules.space import RuleLists
 from speciate.tables.table import CategoryColumn, NumberColumn, Table
 
 
-def noisy_problem(max_rules, max_conditions):
+def noisy_problem(max_rules, max_conditions, split=False):
     random = np.random.default_rng(1)
     x, y = random.random((2, 600))
     codes = random.integers(-1, 5, 600, np.int32)
@@ -23,6 +24,10 @@ def noisy_problem(max_rules, max_conditions):
         (NumberColumn("x", x), NumberColumn("y", y), CategoryColumn("c", codes, tuple("abcde")))
     )
     features = discretise(table)
+    if split:
+        whole, halves = features[0], (slice(10), slice(10, None))
+        parts = (replace(whole, below=whole.below[h], above=whole.above[h]) for h in halves)
+        features = (*parts, *features[1:])
     rows, costs = index_rows(table, features, labels, 3), describe_costs(features, 3, 600)
     problem = Problem(*rows, *costs, 600.0, max_conditions, len(features))
     return table, labels, RuleLists(features, problem, max_rules)
@@ -48,8 +53,9 @@ def test_operators_keep_genomes_valid_and_within_the_caps(max_rules, max_conditi
     assert genes[:, LENGTH].any()
 
 
-def test_fitness_counts_the_errors_of_the_decoded_rules():
-    table, labels, space = noisy_problem(40, 999)
+@pytest.mark.parametrize("split", [False, True])
+def test_fitness_counts_the_errors_of_the_decoded_rules(split):
+    table, labels, space = noisy_problem(40, 999, split)
     genes = space.sample(0, 6)
     free = space.problem._replace(costs=0 * space.problem.costs, rule_bits=0.0)
     sets = np.empty((3, len(free.rows.word_weight)), np.uint64)

@@ -22,7 +22,9 @@ from speciate.spaces.operators import Crossover, Mutation
 from speciate.spaces.space import Genes, Space
 
 _FIRST_EAGERNESS = (5.0, 10.0)
-_FIRST_PASSES = 10
+_FIRST_EFFORT = 3.0
+# The first lists are grown for some passes, and then while they are empty or get much longer.
+_LEAST_PASSES, _MOST_PASSES, _GROWTH = 7, 40, 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +55,13 @@ class RuleLists(Space):
         sizes = np.diff(self.problem.rows.first_word)
         largest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
         genes[:, LABEL] = np.resize(largest_first, count)
-        grow = bind_sweep(self.problem, self.width, self.threads, _FIRST_EAGERNESS, 2.0)
-        for number in range(_FIRST_PASSES):
+        grow = bind_sweep(self.problem, self.width, self.threads, _FIRST_EAGERNESS, _FIRST_EFFORT)
+        for number in range(_MOST_PASSES):
+            before = genes[:, LENGTH].sum()
             grow(count, derive_key(key, number), genes)
-            if perf_counter() > self.deadline:
+            after = genes[:, LENGTH].sum()
+            is_grown = number >= _LEAST_PASSES and count <= after <= _GROWTH * before
+            if is_grown or perf_counter() > self.deadline:
                 break
         bind_sweep(self.problem, self.width, self.threads, (1.0, 1.0), 0.0)(count, key, genes)
         return genes

@@ -4,6 +4,8 @@ A change to one rule is judged from two row sets, the rows that reach it and the
 later rules get right, so a pass over a long list costs little more than scoring it once.
 """
 
+import math
+
 from speciate.compiled.arrays import FloatArray, IntArray, WordArray
 from speciate.compiled.bits import ONE, ZERO, popcount, trailing_zeros
 from speciate.compiled.kernel import kernel
@@ -34,8 +36,8 @@ _BLIND_CHANCE = 0.35
 
 
 @kernel(inline=True)
-def _at_least_one(number: float) -> float:
-    return number if number > 1 else 1.0  # `max` takes longer to compile
+def _larger(first: float, second: float) -> float:
+    return first if first > second else second  # `max` takes longer to compile
 
 
 @kernel
@@ -62,9 +64,11 @@ def _mark_right(
             later = below[word] if position < count else ZERO
             right[word] = later | rows[word] if first <= word < stop else later & ~rows[word]
     own, others = weigh(index, at(sets, SPARE_SETS), 0)
-    errors = _at_least_one(problem.total_weight - own - others)
+    errors = _larger(1.0, problem.total_weight - own - others)
     now = total_bits(problem, bits, errors)
-    per_error = _at_least_one(now - total_bits(problem, bits, errors - 1))
+    # Near the error rate of guessing, one error less saves no bits, and no list would get started.
+    least = (1 + math.log2(index.n_classes)) / 2
+    per_error = _larger(least, now - total_bits(problem, bits, errors - 1))
     return per_error / (total_bits(problem, bits + 1, errors) - now), room
 
 
@@ -129,7 +133,7 @@ def sweep(
     features, values = at(feature_cells, 0), at(value_cells, 0)
     index, count, trial = problem.rows, genome[LENGTH], old
     price, room = _mark_right(problem, genome, old, sets)
-    price *= _at_least_one(least_eagerness + (most_eagerness - least_eagerness) * stream.random())
+    price *= _larger(1.0, least_eagerness + (most_eagerness - least_eagerness) * stream.random())
     undecided, stakes, rows, spare = at(sets, 0), at(sets, 1), at(sets, 2), at(sets, 3)
     everything = at(index.from_bin, 0)
     for word in range(index.n_words):
