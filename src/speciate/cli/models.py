@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from speciate.errors import InputError
 from speciate.tables.model_files import load_model
 from speciate.tables.table import Schema, Table
@@ -36,9 +34,7 @@ def _rules(payload: dict[str, Any]) -> SavedModel:
         return {f"predicted_{model.target}": map(model.classes.__getitem__, labels)}
 
     def probabilities(table: Table) -> dict[str, Iterable[str]]:
-        # Under costs a rule may rightly name a less likely class, so its class is not favoured.
-        weights = np.array([rule.weights for rule in model.rules]) + 1 / len(model.classes)
-        shares = (weights / weights.sum(axis=1, keepdims=True)).T.tolist()
+        shares = model.shares.T.tolist()
         deciding = model.deciding_rules(table).tolist()
         return {
             f"probability_{name}": map([f"{share:.9g}" for share in column].__getitem__, deciding)

@@ -129,17 +129,14 @@ class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
             if kinds not in ({bool}, {int}, {float}) or tuple(map(str, labels)) != rules.classes:
                 Fields(payload).refuse("labels", "the classes as numbers or as true and false")
             model.classes_ = np.array(labels)
-        names = [spec.name for spec in rules.schema]
-        model.schema_, model.n_features_in_ = rules.schema, len(names)
-        if names != [f"x{at}" for at in range(len(names))]:
-            model.feature_names_in_ = np.array(names, object)
+        model._adopt_schema(rules.schema)
         return model
 
     def _positions(self, X: Any) -> Array:
         """Each row's rule. Only the columns that the rules test are read."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        self._check_names(X)
+        X = self._checked_names(X)
         matcher = self.rules_.matcher
         plain = type(X) is np.ndarray and X.dtype.kind in "iuf" and matcher.is_numeric
         if plain and X.shape[1:] == (self.n_features_in_,) and len(X):

@@ -112,13 +112,13 @@ class RuleList:
     def shares(self) -> FloatArray:
         """For each rule, the class shares among the training rows that it decided.
 
-        One imagined row, spread over the classes, keeps shares off 0 and 1. The predicted class
-        always has the largest share.
+        One imagined row, spread over the classes, keeps shares off 0 and 1. The predicted class wins a
+        tie; under unequal costs it may rightly not be the likeliest.
         """
         shares = np.array([rule.weights for rule in self.rules], np.float64)
         shares += 1 / len(self.classes)
         for row, rule in zip(shares, self.rules, strict=True):
-            if row.argmax() != rule.label:
+            if row.argmax() != rule.label and row[rule.label] >= row.max() * (1 - 1e-9):
                 row[rule.label] = row.max() * (1 + 1e-6)
         shares /= shares.sum(axis=1, keepdims=True)
         return shares

@@ -27,6 +27,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     schema_: Schema
     classes_: NDArray[Any]
     n_features_in_: int
+    _picks_columns = False
+    """A command may have left columns out, so a loaded model picks its own from a frame."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -40,6 +42,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         """Read X, and set `schema_`, `n_features_in_` and `feature_names_in_`."""
         table = table_from_data(X)
         self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.pop("_picks_columns", None)
         if hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True)
         self.schema_, self.n_features_in_ = table.schema, len(table.columns)
@@ -48,14 +51,23 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _prediction_table(self, X: Any) -> Table:
         """Read X as the training data was read; also for later calls of `partial_fit`."""
         check_is_fitted(self, "schema_")
-        self._check_names(X)
-        return table_from_data(X, self.schema_, owner=type(self).__name__)
+        return table_from_data(self._checked_names(X), self.schema_, owner=type(self).__name__)
 
-    def _check_names(self, X: Any) -> None:
+    def _adopt_schema(self, schema: Schema) -> None:
+        """Take on the columns of a model that was loaded from a file."""
+        names = [spec.name for spec in schema]
+        self.schema_, self.n_features_in_ = schema, len(names)
+        if names != [f"x{at}" for at in range(len(names))]:
+            self.feature_names_in_, self._picks_columns = np.array(names, object), True
+
+    def _checked_names(self, X: Any) -> Any:
         """Leave other names than those of training to scikit-learn, whose check is slow."""
         expected = list(getattr(self, "feature_names_in_", ()))
-        if len(getattr(X, "shape", ())) == 2 and column_names(X) != expected:
+        if len(getattr(X, "shape", ())) == 2 and (names := column_names(X)) != expected:
+            if self._picks_columns and set(expected) <= set(names):
+                return X[expected]
             validate_data(self, X, reset=False, skip_check_array=True)
+        return X
 
     def _class_codes(self, y: Any, n_rows: int, classes: Any = None) -> NDArray[np.int32]:
         """Set `classes_`, in the user's own type, and return each row's position in it.
