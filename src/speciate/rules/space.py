@@ -23,7 +23,8 @@ from speciate.spaces.space import Genes, Space
 
 _FIRST_EAGERNESS = (5.0, 10.0)
 _FIRST_EFFORT = 3.0
-# The first lists are grown for some passes, and then while they are empty or get much longer.
+# The first lists are grown for some passes, and then while they are empty, or are short for the
+# number of classes and get much longer. On a large noisy table they would never stop growing.
 _LEAST_PASSES, _MOST_PASSES, _GROWTH = 7, 40, 1.1
 
 
@@ -60,8 +61,8 @@ class RuleLists(Space):
             before = genes[:, LENGTH].sum()
             grow(count, derive_key(key, number), genes)
             after = genes[:, LENGTH].sum()
-            is_grown = number >= _LEAST_PASSES and count <= after <= _GROWTH * before
-            if is_grown or perf_counter() > self.deadline:
+            is_short = after < count or _GROWTH * before < after < 2 * count * len(sizes)
+            if (number >= _LEAST_PASSES and not is_short) or perf_counter() > self.deadline:
                 break
         bind_sweep(self.problem, self.width, self.threads, (1.0, 1.0), 0.0)(count, key, genes)
         return genes
