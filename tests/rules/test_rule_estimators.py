@@ -182,5 +182,5 @@ def test_loading_and_predicting_needs_no_compiler(tmp_path):
 def test_a_loaded_model_picks_its_columns_from_a_frame(tmp_path):
     frame = pd.DataFrame({"id": range(40), "size": np.arange(40) % 8, "kind": ["a", "b"] * 20})
     labels = frame["size"] > 3
-    sp.RuleClassifier(random_state=0).fit(frame[["kind", "size"]], labels).save(tmp_path / "m")
-    assert (sp.RuleClassifier.load(tmp_path / "m").predict(frame) == labels).all()
+    RuleClassifier(random_state=0).fit(frame[["kind", "size"]], labels).save(tmp_path / "m")
+    assert (RuleClassifier.load(tmp_path / "m").predict(frame) == labels).all()

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from speciate.compiled.arrays import Array, FloatArray, IntArray, WordArray
 from speciate.compiled.bits import popcount, trailing_zeros
 from speciate.compiled.kernel import kernel
+from speciate.compiled.pointers import at
 from speciate.rules.features import Feature
-from speciate.rules.pointers import at
 from speciate.tables.table import Table
 
 _WEIGHT_LEVELS_PER_DOUBLING = 4

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from speciate.compiled.arrays import FloatArray, IntArray, WordArray
 from speciate.compiled.bits import popcount
 from speciate.compiled.kernel import kernel
+from speciate.compiled.pointers import at, by_reference
 from speciate.rules.bitsets import RowIndex, class_weight, keep_matching
 from speciate.rules.features import Feature, NumberFeature
-from speciate.rules.pointers import at, by_reference
 
 LABEL, LENGTH, FIRST_CONDITION = 0, 1, 2
 MAX_LENGTH = 15

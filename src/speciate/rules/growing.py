@@ -10,6 +10,7 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray, IntArray, WordArray
 from speciate.compiled.bits import ALL_ONES, ONE, popcount, trailing_zeros
 from speciate.compiled.kernel import kernel
+from speciate.compiled.pointers import at
 from speciate.compiled.stream import Stream
 from speciate.rules.bitsets import RowIndex, keep_matching
 from speciate.rules.features import MAX_BINS
@@ -23,7 +24,6 @@ from speciate.rules.genome import (
     Problem,
     match_rule,
 )
-from speciate.rules.pointers import at
 
 _SAMPLE_ROWS = 150  # enough to choose a feature; refitting then uses every row
 _GROWING_PRICE = (

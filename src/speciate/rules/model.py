@@ -112,8 +112,8 @@ class RuleList:
     def shares(self) -> FloatArray:
         """For each rule, the class shares among the training rows that it decided.
 
-        One imagined row, spread over the classes, keeps shares off 0 and 1. The predicted class wins a
-        tie; under unequal costs it may rightly not be the likeliest.
+        One imagined row, spread over the classes, keeps shares off 0 and 1. The predicted class
+        wins a tie; under unequal costs it may rightly not be the likeliest.
         """
         shares = np.array([rule.weights for rule in self.rules], np.float64)
         shares += 1 / len(self.classes)

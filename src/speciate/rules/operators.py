@@ -6,11 +6,11 @@ import numpy as np
 
 from speciate.compiled.arrays import IntArray
 from speciate.compiled.kernel import kernel
+from speciate.compiled.pointers import at
 from speciate.compiled.stream import Stream, derive_key
 from speciate.compiled.threads import Scratch
 from speciate.rules.features import MAX_BINS
 from speciate.rules.genome import LABEL, LENGTH, SLOT, Problem, copy_rule
-from speciate.rules.pointers import at
 from speciate.rules.sweep import SPARE_SETS, sweep
 from speciate.spaces.operators import Cross, Crossover, Mutate, Mutation, each_genome, each_pair
 from speciate.spaces.space import Genes, Space

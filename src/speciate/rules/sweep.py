@@ -9,6 +9,7 @@ import math
 from speciate.compiled.arrays import FloatArray, IntArray, WordArray
 from speciate.compiled.bits import ONE, ZERO, popcount, trailing_zeros
 from speciate.compiled.kernel import kernel
+from speciate.compiled.pointers import at, by_reference
 from speciate.compiled.stream import Stream
 from speciate.rules.genome import (
     BOUND_BITS,
@@ -24,7 +25,6 @@ from speciate.rules.genome import (
     total_bits,
 )
 from speciate.rules.growing import drop_condition, grow, refit, weigh
-from speciate.rules.pointers import at, by_reference
 
 SPARE_SETS = 4
 

@@ -1,7 +1,7 @@
 """Addresses in place of arrays and tuples, for use inside kernels.
 
 Numba passes an array as seven words and a tuple as all its fields, and spells out each slice and
-index at length. The search's kernels are many and short, so that would double their compiling.
+index at length. Where kernels are many and short, that doubles their compiling.
 """
 
 from collections.abc import Callable

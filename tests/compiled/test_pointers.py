@@ -3,7 +3,7 @@ from typing import NamedTuple
 import numpy as np
 
 from speciate.compiled.kernel import kernel
-from speciate.rules.pointers import at, by_reference
+from speciate.compiled.pointers import at, by_reference
 
 
 class Inner(NamedTuple):

@@ -1,0 +1,1 @@
+"""Symbolic regression: formulas that explain a column of numbers."""

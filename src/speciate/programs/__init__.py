@@ -1,0 +1,1 @@
+"""Running evolved programs, and the classic problems of genetic programming."""

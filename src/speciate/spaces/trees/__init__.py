@@ -1,0 +1,1 @@
+"""Trees of primitives, stored flat, with their operators."""
