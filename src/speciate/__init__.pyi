@@ -6,6 +6,7 @@ from .engine.ga import GA as GA
 from .engine.learning import Baldwinian as Baldwinian
 from .engine.learning import HillClimbing as HillClimbing
 from .engine.learning import Lamarckian as Lamarckian
+from .engine.lexicase import LexicaseSelection as LexicaseSelection
 from .engine.methods.annealing.schedule import Annealing as Annealing
 from .engine.methods.bits.race import BitRace as BitRace
 from .engine.methods.mixed.portfolio import MixedSearch as MixedSearch

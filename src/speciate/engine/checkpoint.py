@@ -20,7 +20,6 @@ import numpy as np
 from speciate.compiled.arrays import Array
 from speciate.engine.fitness import Evaluate
 from speciate.engine.method import Method
-from speciate.engine.scores import grade
 from speciate.engine.state import Population, Problem, State
 from speciate.errors import InputError
 from speciate.files import write_atomically
@@ -74,7 +73,7 @@ class Checkpoint:
             "space": problem.space,
             "method": method,
             "direction or number of objectives": problem.signs,
-            "number of constraints": problem.outputs - len(problem.signs),
+            "number of cases or constraints": (problem.cases, problem.outputs),
             "setting of noisy": problem.noisy,
         }
         self._identity = {
@@ -151,7 +150,7 @@ class Checkpoint:
             return dict(archive)
 
     def _state_from(self, header: dict[str, Any], arrays: dict[str, Array]) -> State:
-        space, columns = self.problem.space, 1 + len(self.problem.signs)
+        space, columns = self.problem.space, self.problem.score_columns
         for name in ("genes", "brood", "best_genes"):
             if arrays[name].shape[1:] != (space.width,) or arrays[name].dtype != space.dtype:
                 raise ValueError
@@ -183,7 +182,7 @@ class Checkpoint:
         if np.array_equal(genes[0], genes[1]):
             genes, stored = genes[:1], stored[:1]
         scores = np.empty_like(stored)
-        grade(evaluate(genes), self.problem.signs, scores, state.record)
+        self.problem.grade(evaluate(genes), scores, state.record)
         # A batch of another size may round differently.
         scale = np.abs(np.nan_to_num(stored, posinf=0, neginf=0)).max(axis=0)
         if not np.isclose(scores, stored, rtol=1e-9, atol=1e-12 * scale).all():

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from speciate.engine.ga import GA
+from speciate.engine.lexicase import LexicaseSelection
 from speciate.engine.method import Method
 from speciate.engine.methods.mixed.joined import Joined, plain_space
 from speciate.engine.nsga2 import NSGA2
@@ -23,6 +24,8 @@ def default_method(problem: Problem) -> Method:
     """
     if len(problem.signs) > 1:
         return NSGA2()
+    if problem.cases:
+        return GA(selection=LexicaseSelection("auto"))
     if isinstance(problem.space, Mixed) and (plain := plain_space(problem.space)):
         return Joined(plain, default_method(replace(problem, space=plain)))
     if isinstance(problem.space, Bits) and not problem.noisy:

@@ -13,7 +13,7 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray
 from speciate.compiled.kernel import specialise
 from speciate.compiled.threads import spread
-from speciate.engine.calling import ANY_NUMBER, Calls, as_rows, call_each
+from speciate.engine.calling import ANY_NUMBER, Calls, as_rows, call_each, wrong_output
 from speciate.engine.state import Problem
 from speciate.spaces.space import Genes
 
@@ -154,17 +154,31 @@ def _kernel_loop(score: Callable[..., float]) -> Callable[..., None]:
     return score_each
 
 
-class KernelFitness(Fitness):
-    """One of our kernels, `score(genome, *settings)`, on the stored row. It may improve the row."""
+def _row_loop(score: Callable[..., None]) -> Callable[..., None]:
+    def fill_each(start: int, stop: int, genes: Genes, values: FloatArray, *settings: Any) -> None:
+        for slot in range(start, stop):
+            score(genes[slot], values[slot], *settings)
 
-    def __init__(self, score: Callable[..., float], *settings: Any) -> None:
-        self.score, self.settings = score, settings
+    return fill_each
+
+
+class KernelFitness(Fitness):
+    """One of our kernels, `score(genome, *settings)`, on the stored row. It may improve the row.
+
+    With `fills_row` it is `score(genome, values, *settings)`, for several objectives or cases.
+    """
+
+    def __init__(self, score: Callable[..., Any], *settings: Any, fills_row: bool = False) -> None:
+        self.score, self.settings, self.fills_row = score, settings, fills_row
 
     def bind(self, problem: Problem) -> Evaluate:
-        run = spread(specialise(_kernel_loop, self.score), problem.threads, *self.settings)
+        if problem.outputs > 1 and not self.fills_row:
+            raise wrong_output(problem.outputs, "one")
+        loop = specialise(_row_loop if self.fills_row else _kernel_loop, self.score)
+        run = spread(loop, problem.threads, *self.settings)
 
         def evaluate(genes: Genes) -> FloatArray:
-            values = np.empty((len(genes), 1))
+            values = np.empty((len(genes), problem.outputs))
             run(len(genes), genes, values)
             return values
 

@@ -44,7 +44,7 @@ class LocalSearch(ABC):
 def accept(
     genes: Genes, scores: FloatArray, trials: Genes, theirs: FloatArray, rows: IntArray
 ) -> None:
-    """Put each trial in its row of `genes`, unless it is worse."""
+    """Put each trial in its row of `genes`, unless it is worse on the first objective."""
     for trial in range(len(rows)):
         if not is_better(scores[rows[trial]], theirs[trial]):
             copy_row(trials[trial], genes[rows[trial]])
@@ -151,8 +151,8 @@ class Learning:
 
     def bind(self, problem: Problem) -> Improve:
         """Prepare for a run."""
-        if len(problem.signs) > 1 or problem.noisy:
-            raise InputError("Learning needs a single objective that is not noisy.")
+        if problem.noisy:
+            raise InputError("Learning needs a fitness that is not noisy.")
         assert isinstance(self.search, LocalSearch)
         improve = self.search.bind(problem)
 

@@ -44,6 +44,8 @@ def minimize(
         workers: Processes for a plain Python fitness, and threads for compiled work. By default a
             Python fitness runs in the caller's thread and compiled work on every core.
         objectives: How many values the fitness returns, or "min" or "max" for each.
+        cases: The fitness returns so many values, one for each test case, and their sum counts.
+            `LexicaseSelection` reads them singly.
         constraints: A function like the fitness, whose values are at most 0 when they are met; or
             the number of such values that the fitness returns after its objectives.
         repair: A function that mends one genome, in place or by returning it, before it is scored.

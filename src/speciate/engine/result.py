@@ -31,6 +31,7 @@ class Result:
         self.generations = max(state.generations - 1, 0)
         self.reason, self.seed = reason, seed
         self._space, self._signs = problem.space, problem.signs
+        self._costs = slice(COST, COST + len(problem.signs))
         self._best_genes, self._best_scores = state.best_genes, state.best_scores
         self._history = state.history[: state.generations]
         # The members, and then the children of a generation that the run left unfinished.
@@ -41,7 +42,7 @@ class Result:
 
     def _fitness_of(self, scores: FloatArray) -> FloatArray:
         failed = scores[..., VIOLATION, None] == np.inf
-        values = np.where(failed, np.nan, scores[..., COST:] * self._signs)
+        values = np.where(failed, np.nan, scores[..., self._costs] * self._signs)
         return values[..., 0] if len(self._signs) == 1 else values
 
     @property
@@ -70,7 +71,7 @@ class Result:
 
     @cached_property
     def _front(self) -> IntArray:
-        rows = np.flatnonzero(non_dominated(self._scores))
+        rows = np.flatnonzero(non_dominated(self._scores[:, : self._costs.stop]))
         rows = rows[np.unique(self._genes[rows], axis=0, return_index=True)[1]]
         return rows[np.argsort(self._scores[rows, COST], kind="stable")]
 
@@ -89,7 +90,7 @@ class Result:
         if np.shape(reference) != self._signs.shape:
             raise InputError(f"The reference needs {len(self._signs)} numbers, one per objective.")
         scores = self._scores[self._front]
-        costs = scores[scores[:, VIOLATION] == 0, COST:]
+        costs = scores[scores[:, VIOLATION] == 0, self._costs]
         return hypervolume(costs, self._signs * np.array(reference, np.float64))
 
     @cached_property

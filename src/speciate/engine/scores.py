@@ -1,6 +1,7 @@
 """Scores: fitness in the form that selection and survival read, where lower is always better.
 
 A row of scores holds the total violation of the constraints, then a cost for each objective.
+A single objective that is a sum over cases is followed by the cost of each.
 A failed evaluation has infinite violation, so it ranks below everything else.
 """
 
@@ -12,7 +13,7 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 
-VIOLATION, COST = 0, 1
+VIOLATION, COST, FIRST_CASE = 0, 1, 2
 LARGEST = sys.float_info.max
 
 
@@ -60,6 +61,20 @@ def grade(
         ):
             leader, least_violation, least_cost = row, violation, scores[row, COST]
     return failures, leader
+
+
+@kernel
+def sum_cases(values: FloatArray, sign: float, scores: FloatArray, summed: FloatArray) -> None:
+    """Put the cases' costs in `scores`, and their sum and the constraint values in `summed`."""
+    cases = scores.shape[1] - FIRST_CASE
+    for row in range(len(values)):
+        total = 0.0
+        for case in range(cases):
+            total += values[row, case]
+            scores[row, FIRST_CASE + case] = sign * values[row, case]
+        summed[row, 0] = total
+        for constraint in range(1, summed.shape[1]):
+            summed[row, constraint] = values[row, cases + constraint - 1]
 
 
 @kernel

@@ -11,7 +11,7 @@ from speciate.engine import history
 from speciate.engine.advance import FRONT_INTERVAL, watch_front
 from speciate.engine.method import Method
 from speciate.engine.noise import Rescoring
-from speciate.engine.scores import VIOLATION, grade
+from speciate.engine.scores import VIOLATION
 from speciate.engine.state import STAGES, Population, Problem, State
 from speciate.spaces.custom import encode_checked
 from speciate.spaces.space import Genes
@@ -81,7 +81,7 @@ class Search:
     def count(self, genes: Genes, values: FloatArray, scores: FloatArray) -> None:
         """Turn the values of the first `genes` into `scores`, count them, and keep the best."""
         state, problem = self.state, self.problem
-        failures, leader = grade(values, problem.signs, scores, state.record)
+        failures, leader = problem.grade(values, scores, state.record)
         if leader >= 0:
             if len(problem.signs) == 1 or scores[leader, VIOLATION] < state.record[VIOLATION]:
                 state.gain_generation = state.generations
@@ -101,7 +101,7 @@ class Search:
         state.lessons.clear()
         if self.problem.noisy and (champion := Rescoring.champion(population)):
             state.best_genes, state.best_scores = champion
-        if len(state.record) > 2 and not state.generations % FRONT_INTERVAL:
+        if len(self.problem.signs) > 1 and not state.generations % FRONT_INTERVAL:
             watch_front(state)
         if state.generations == len(state.history):
             spare = np.empty((max(64, state.generations), state.history.shape[1]))

@@ -33,6 +33,7 @@ class SearchOptions(TypedDict, total=False):
     method: Method | None
     seed: int | None
     objectives: int | str | Sequence[str] | None
+    cases: int | None
     constraints: int | Callable[[Any], Any] | None
     repair: Callable[[Any], Any] | None
     initial: Sequence[Any] | Array | None
@@ -75,6 +76,9 @@ def set_up(
     extra = 0 if callable(constraints) else check_count("constraints", constraints, 0, 10**6)
     if "repair" in given:
         check_function("repair", given["repair"])
+    cases = check_count("cases", given["cases"], 1, 10**7) if "cases" in given else 0
+    if cases and len(signs) > 1:
+        raise InputError("cases are summed into one objective, so objectives cannot be several.")
     initial = given.get("initial", ())
     problem = Problem(
         space=space,
@@ -82,7 +86,8 @@ def set_up(
         threads=check_count("workers", given.get("workers", available_cores()), 1, 1024),
         initial=None if isinstance(initial, Sized) and not len(initial) else space.encode(initial),
         noisy=bool(given.get("noisy")),
-        outputs=len(signs) + extra,
+        outputs=(cases or len(signs)) + extra,
+        cases=cases,
         forgiving=forgiving,
     )
     method = given["method"] if "method" in given else default_method(problem)

@@ -6,12 +6,13 @@ import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray
 from speciate.engine.pareto import pareto_standing
-from speciate.engine.scores import standing
+from speciate.engine.scores import grade, standing, sum_cases
 from speciate.errors import InputError
 from speciate.spaces.space import Genes, Space
 
 # Each stage of a generation draws from streams of its own: add one of these to `Population.key`.
 SAMPLE, SELECT, CROSS, MUTATE, LEARN, SURVIVE = range(6)
+SELECT_AGAIN, SHRINK = 48, 49  # methods may use any below these
 STAGES = 64
 
 MAX_POPULATION_BYTES = 2**34
@@ -29,9 +30,23 @@ class Problem:
     noisy: bool = False
     """Whether scoring a genome twice can give two answers."""
     outputs: int = 1
-    """How many values the fitness returns: the objectives, then any constraints."""
+    """How many values the fitness returns: the objectives or the cases, then any constraints."""
+    cases: int = 0
+    """If not 0, the one objective is the sum of so many values."""
     forgiving: bool = False
     """Whether an exception in the fitness counts as a failed evaluation."""
+
+    @property
+    def score_columns(self) -> int:
+        """The length of a row of scores."""
+        return 1 + len(self.signs) + self.cases
+
+    def grade(self, values: FloatArray, scores: FloatArray, best: FloatArray) -> tuple[int, int]:
+        """Fill `scores` from the fitness's values. See `scores.grade` for what it returns."""
+        if self.cases:
+            given, values = values, np.empty((len(values), 1 + values.shape[1] - self.cases))
+            sum_cases(given, self.signs[0], scores, values)
+        return grade(values, self.signs, scores, best)
 
     def standing(self, scores: FloatArray) -> FloatArray:
         """One cost per row of scores, for selection and survival."""
@@ -47,7 +62,7 @@ class Problem:
 
     def check_size(self, count: int) -> None:
         """Refuse a population that would not fit in memory."""
-        size = 8 * count * (self.space.width + 8)
+        size = 8 * count * (self.space.width + self.cases + 8)
         if size > MAX_POPULATION_BYTES:
             raise InputError(
                 f"{count:,} genomes would take {size / 2**30:,.0f} GiB, and a population "
@@ -68,7 +83,7 @@ class Population:
     @classmethod
     def empty(cls, problem: Problem, key: int) -> "Population":
         """A population that has no members yet."""
-        return cls(key, problem.space.empty(0), np.empty((0, 1 + len(problem.signs))))
+        return cls(key, problem.space.empty(0), np.empty((0, problem.score_columns)))
 
 
 @dataclass(slots=True, eq=False)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from speciate.compiled.arrays import Array, FloatArray
+from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.threads import Scratch
 from speciate.errors import InputError
@@ -90,6 +90,10 @@ class Space(ABC):
     def distances(self, first: Genes, second: Genes) -> FloatArray:
         """How unlike the genomes are, from 0 to 1, row by row. A single row is broadcast."""
         return np.asarray((first != second).mean(axis=-1))
+
+    def sizes(self, genes: Genes) -> IntArray:
+        """The size of each genome, for pressure toward small ones. Most spaces have one size."""
+        return np.full(len(genes), self.width)
 
     def empty(self, count: int) -> Genes:
         """Uninitialised storage for `count` genomes."""

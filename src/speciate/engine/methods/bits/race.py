@@ -71,6 +71,8 @@ class BitRace(Method):
     """
 
     def bind(self, problem: Problem) -> Strategy:
+        if problem.cases:
+            raise InputError("BitRace takes no cases; return their sum instead.")
         if not isinstance(problem.space, Bits):
             raise InputError(f"BitRace works on Bits, not on {type(problem.space).__name__}.")
         if len(problem.signs) > 1:
