@@ -69,5 +69,17 @@ from .spaces.reals_operators import SimulatedBinaryCrossover as SimulatedBinaryC
 from .spaces.subset import Subset as Subset
 from .spaces.subset import SubsetCrossover as SubsetCrossover
 from .spaces.subset import SubsetMutation as SubsetMutation
+from .spaces.trees.custom import ProgramCrossover as ProgramCrossover
+from .spaces.trees.custom import ProgramMutation as ProgramMutation
+from .spaces.trees.operators import ConstantMutation as ConstantMutation
+from .spaces.trees.operators import HoistMutation as HoistMutation
+from .spaces.trees.operators import PointMutation as PointMutation
+from .spaces.trees.operators import SubtreeCrossover as SubtreeCrossover
+from .spaces.trees.operators import SubtreeMutation as SubtreeMutation
+from .spaces.trees.operators import TreeMutation as TreeMutation
+from .spaces.trees.primitives import Constants as Constants
+from .spaces.trees.primitives import Primitive as Primitive
+from .spaces.trees.program import Program as Program
+from .spaces.trees.space import Trees as Trees
 
 __version__: str

@@ -7,6 +7,7 @@ from speciate.engine.lexicase import LexicaseSelection
 from speciate.engine.method import Method
 from speciate.engine.methods.mixed.joined import Joined, plain_space
 from speciate.engine.nsga2 import NSGA2
+from speciate.engine.selection import TournamentSelection
 from speciate.engine.state import Problem
 from speciate.spaces.bits import Bits
 from speciate.spaces.choice import Choice
@@ -15,6 +16,7 @@ from speciate.spaces.mixed import Mixed
 from speciate.spaces.permutation import Permutation
 from speciate.spaces.reals import Reals
 from speciate.spaces.subset import Subset
+from speciate.spaces.trees.space import Trees
 
 
 def default_method(problem: Problem) -> Method:
@@ -24,6 +26,9 @@ def default_method(problem: Problem) -> Method:
     """
     if len(problem.signs) > 1:
         return NSGA2()
+    if isinstance(problem.space, Trees):
+        selection = LexicaseSelection("auto") if problem.cases else TournamentSelection(7)
+        return GA(population=500, selection=selection, size_pressure=0.3)
     if problem.cases:
         return GA(selection=LexicaseSelection("auto"))
     if isinstance(problem.space, Mixed) and (plain := plain_space(problem.space)):

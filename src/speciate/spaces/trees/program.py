@@ -31,9 +31,9 @@ class Program:
     """The nodes' cells, which `cells` shows as an array."""
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Program) and self.packed == other.packed and self.space == other.space
-        )
+        if not isinstance(other, Program) or self.packed != other.packed:
+            return False
+        return self.space is other.space or self.space == other.space
 
     def __hash__(self) -> int:
         return hash(self.packed)
@@ -107,9 +107,7 @@ class Program:
         """A copy with `branch` in place of a subtree. It must have the right type, and fit."""
         nodes, end = self.nodes, self.subtree(position).size + int(position)
         position = int(position)
-        return self.space.assemble(
-            (*nodes[:position], *self.space.nodes_of(branch), *nodes[end:])
-        )
+        return self.space.assemble((*nodes[:position], *self.space.nodes_of(branch), *nodes[end:]))
 
     def draw(self) -> str:
         """The tree as lines of text."""

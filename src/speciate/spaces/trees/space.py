@@ -48,8 +48,6 @@ class Trees(Space):
     """The root's type by name, which is how a checkpoint tells classes apart."""
     grammar: Grammar = field(compare=False)
 
-    immutable = True
-
     def __init__(
         self,
         primitives: Iterable[Primitive | Constants | str],
