@@ -5,6 +5,7 @@ from typing import Any
 
 _CHARACTER_INCHES, _LEVEL_INCHES, _FONT_POINTS = 0.085, 0.55, 10
 _MOST_INCHES = 60
+_GAP = 2.5  # characters between two labels
 
 
 def _parents(depths: Sequence[int]) -> list[int]:
@@ -34,13 +35,19 @@ def lay_out(labels: Sequence[str], parents: Sequence[int]) -> tuple[list[float],
     count = len(labels)
     widths, below = [0.0] * count, [0.0] * (count + 1)
     for node in reversed(range(count)):
-        widths[node] = max(len(labels[node]) + 2.5, below[node])
+        widths[node] = max(len(labels[node]) + _GAP, below[node])
         below[parents[node]] += widths[node]
     centres, free = [], [0.0] * (count + 1)
     for node, parent in enumerate(parents):
         centres.append(free[parent] + widths[node] / 2)
         free[node] = centres[node] - below[node] / 2
         free[parent] += widths[node]
+    ends: dict[int, tuple[float, float]] = {}  # the centres of each node's outer children
+    for node in reversed(range(count)):
+        if node in ends:
+            play = (widths[node] - len(labels[node]) - _GAP) / 2
+            centres[node] += min(max(sum(ends[node]) / 2 - centres[node], -play), play)
+        ends[parents[node]] = centres[node], ends.get(parents[node], (0, centres[node]))[1]
     return centres, widths[0]
 
 

@@ -12,7 +12,7 @@ from speciate.compiled.kernel import kernel
 BOX = 0x7FF8 << 48
 """As signed words, all finite floats are below this and all other nodes are not."""
 SIZE_BITS = 24
-FIELD = 2**SIZE_BITS - 1
+FIELD = (1 << SIZE_BITS) - 1
 """The mask of a size, and of a primitive's number once it is shifted down."""
 
 
@@ -25,7 +25,7 @@ def is_constant(cell: int) -> bool:
 @kernel(inline=True)
 def constant_value(cell: int) -> float:
     """The number in a constant's cell."""
-    return np.int64(cell).view(np.float64)  # type: ignore[return-value]
+    return np.int64(cell).view(np.float64)
 
 
 @kernel(inline=True)

@@ -83,7 +83,7 @@ class Program:
         (cell,) = struct.unpack_from("q", self.packed)
         if cell < BOX:
             return float(struct.unpack_from("d", self.packed)[0])
-        return self.space.primitives[int(cell >> SIZE_BITS) & FIELD]
+        return self.space.primitives[int(cell) >> SIZE_BITS & FIELD]
 
     @property
     def children(self) -> tuple[Program, ...]:

@@ -1,13 +1,13 @@
 """Trees of typed primitives, within limits of size and depth."""
 
-import math
 import struct
+import sys
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -52,14 +52,15 @@ class Trees(Space):
         self,
         primitives: Iterable[Primitive | Constants | str],
         *,
-        returns: Hashable = None,
+        returns: Hashable = _ANY,
         max_size: int = 200,
         max_depth: int = 17,
         initial_depth: tuple[int, int] = (2, 6),
     ) -> None:
         named, constants = _sort_out(primitives)
-        if returns is None:
-            types = dict.fromkeys(each.returns for each in (*named, *constants))  # type: ignore[attr-defined]
+        if returns is _ANY:
+            symbols: list[Primitive | Constants] = [*named, *constants]
+            types = dict.fromkeys(each.returns for each in symbols)
             if len(types) > 1:
                 names = ", ".join(map(type_name, types))
                 raise InputError(f"Say with returns= which type a program has: one of {names}.")
@@ -144,7 +145,7 @@ class Trees(Space):
     def nodes_of(self, branch: object) -> Sequence[Primitive | float]:
         """The nodes of a program, its text or a number. Primitives are matched by name."""
         if isinstance(branch, Real) and not isinstance(branch, bool):
-            return (float(branch),)
+            return (cast(float, branch),)
         if isinstance(branch, Program):
             return branch.nodes if branch.space is self else self.parse(str(branch)).nodes
         if isinstance(branch, str):
@@ -178,6 +179,9 @@ class Trees(Space):
 
     def _cell(self, node: Primitive | float, kind: Hashable) -> int:
         if isinstance(node, Primitive):
+            own = self._named.get(node.name)
+            if own is not node and own != node:
+                raise InputError(f"{node.name!r} is not a primitive of this space.")
             if kind is not _ANY and node.returns != kind:
                 raise InputError(
                     f"{node.name!r} returns {type_name(node.returns)}, where {type_name(kind)} "
@@ -188,9 +192,9 @@ class Trees(Space):
         if not allowed:
             which = "" if kind is _ANY else f" of type {type_name(kind)}"
             raise InputError(f"{node!r} is a constant, but the space has no Constants{which}.")
-        if not math.isfinite(node):
-            raise InputError(f"A constant must be finite, not {node!r}.")
-        if all(each.whole for each in allowed) and not node.is_integer():
+        if not isinstance(node, Real) or not abs(node) <= sys.float_info.max:
+            raise InputError(f"A constant must be a finite number, not {node!r:.40}.")
+        if all(each.whole for each in allowed) and node % 1:
             raise InputError(f"A whole number is needed, not {node!r}.")
         return int(struct.unpack("q", struct.pack("d", node))[0])
 
@@ -203,6 +207,8 @@ class Trees(Space):
 
     def _whole(self, genome: object) -> Program:
         """A program of the root's type."""
+        if isinstance(genome, list) and len(genome) == 1:  # as `Mixed` passes a text
+            (genome,) = genome
         if isinstance(genome, str):
             return self._read(genome, self.returns)
         if isinstance(genome, Program) and genome.space is self:
