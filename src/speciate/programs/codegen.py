@@ -1,0 +1,263 @@
+"""An interpreter's machine code: one switch over the primitives, with each inlined in its case.
+
+There is a recursive function for each kind of value. It is built as LLVM code in the module of
+the compiled function that runs the program, so it is optimised and cached with that function.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import models, register_model
+
+from speciate.errors import InputError
+from speciate.programs.language import Instruction, Language
+from speciate.spaces.trees.nodes import BOX, FIELD, SIZE_BITS
+
+WORD = ir.IntType(64)
+NODE = types.CPointer(types.int64)
+OUT_OF_STEPS = ir.IntType(32)(-77)
+"""A status that Numba does not use. It passes through primitives as an exception would."""
+
+
+class ArgumentType(types.Type):  # type: ignore[misc]
+    """An unevaluated argument, which is called to get a value of `kind`."""
+
+    def __init__(self, kind: Any) -> None:
+        self.kind = kind
+        super().__init__(f"Unevaluated({kind})")
+
+
+@register_model(ArgumentType)
+class _ArgumentModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, argument: ArgumentType) -> None:
+        fields = [("evaluate", types.voidptr), ("node", NODE), ("run", types.voidptr)]
+        super().__init__(manager, argument, fields)
+
+
+def checked_call(context: Any, builder: Any, function: Any, signature: Any, *values: Any) -> Any:
+    """Call a function, and leave the caller if it raises or runs out of steps."""
+    convention = context.call_conv
+    status, value = convention.call_function(
+        builder, function, signature.return_type, signature.args, values
+    )
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return value
+
+
+def force(context: Any, builder: Any, kind: Any, argument: Any) -> Any:
+    """Evaluate an unevaluated argument, at the cost of one step."""
+    evaluate, node, run = cgutils.unpack_tuple(builder, argument, 3)
+    counter, convention = builder.bitcast(run, WORD.as_pointer()), context.call_conv
+    left = builder.sub(builder.load(counter), WORD(1))
+    builder.store(left, counter)
+    with cgutils.if_unlikely(builder, builder.icmp_signed("<", left, WORD(0))):
+        convention._return_errcode_raw(builder, OUT_OF_STEPS)
+    signature = kind(NODE, types.voidptr)
+    pointer = convention.get_function_type(kind, signature.args).as_pointer()
+    return checked_call(context, builder, builder.bitcast(evaluate, pointer), signature, node, run)
+
+
+def resolve(typing: Any, instruction: Instruction, state: Any) -> tuple[Any, Any]:
+    """Compile a primitive for this type of state. Returns its Numba type and its signature."""
+    given = [ArgumentType(kind) if instruction.lazy else kind for kind in instruction.arguments]
+    function = typing.resolve_value_type(instruction.function)
+    signature = typing.resolve_function_type(
+        function, (state,) * instruction.takes_state + tuple(given), {}
+    )
+    if signature is None:
+        raise InputError(f"The primitive {instruction.name} does not compile for its arguments.")
+    found, wanted = types.unliteral(signature.return_type), instruction.returns
+    # Python would keep the value as it is, so a cast that loses something would differ from it.
+    fitting = [types.NoneType, types.Boolean, types.Integer, types.Float]
+    fitting = fitting[: {types.boolean: 2, types.float64: 4}.get(wanted, 3)]
+    if not isinstance(found, tuple(fitting)):
+        raise InputError(f"The primitive {instruction.name} returns {found} in place of {wanted}.")
+    return function, signature
+
+
+class Interpreter(ABC):
+    """Builds the functions. Each takes a node, and `run`, the address of a tuple of `record`."""
+
+    def __init__(self, context: Any, module: Any, language: Language, record: Any) -> None:
+        self.context, self.module, self.language, self.record = context, module, language, record
+        self._functions: dict[Any, Any] = {}
+
+    @abstractmethod
+    def signature(self, kind: Any) -> Any:
+        """The signature of the function for this kind of value."""
+
+    @abstractmethod
+    def constant(self, builder: Any, kind: Any, value: Any, given: Any) -> Any:
+        """What the function returns for a constant. `given` are its arguments."""
+
+    @abstractmethod
+    def variable(self, builder: Any, kind: Any, position: Any, given: Any) -> Any:
+        """What it returns for a variable."""
+
+    @abstractmethod
+    def operation(self, builder: Any, instruction: Instruction, nodes: Any, given: Any) -> Any:
+        """What it returns for a primitive whose arguments start at `nodes`."""
+
+    def field(self, builder: Any, run: Any, position: int) -> Any:
+        """The address of one item of the record."""
+        record = builder.bitcast(run, self.context.get_value_type(self.record).as_pointer())
+        return cgutils.gep_inbounds(builder, record, 0, position)
+
+    def apply(self, builder: Any, instruction: Instruction, state: Any, values: Any) -> Any:
+        """Call a primitive. `values` begin with the state if it takes that."""
+        context = self.context
+        function, signature = resolve(context.typing_context, instruction, state)
+        if not instruction.lazy:
+            kinds = (state,) * instruction.takes_state + instruction.arguments
+            given = zip(values, kinds, signature.args, strict=True)
+            values = [context.cast(builder, *each) for each in given]
+        result = context.get_function(function, signature)(builder, values)
+        if signature.return_type == types.none:
+            return context.get_constant_null(instruction.returns)
+        return context.cast(builder, result, signature.return_type, instruction.returns)
+
+    def function(self, kind: Any) -> Any:
+        """The function that evaluates subtrees of this kind."""
+        if kind not in self._functions:
+            signature, name = self.signature(kind), self.module.get_unique_name("interpret")
+            shape = self.context.call_conv.get_function_type(signature.return_type, signature.args)
+            self._functions[kind] = function = ir.Function(self.module, shape, name)
+            function.linkage = "internal"
+            self._build(function, kind)
+        return self._functions[kind]
+
+    def _build(self, function: Any, kind: Any) -> None:
+        context, instructions = self.context, self.language.instructions
+        builder = ir.IRBuilder(function.append_basic_block())
+        given = context.call_conv.get_arguments(function)
+        returned = self.signature(kind).return_type
+
+        def give(value: Any) -> None:
+            context.call_conv.return_value(
+                builder, context.get_return_value(builder, returned, value)
+            )
+
+        cell = builder.load(given[0])
+        if self.language.has_constants:
+            with builder.if_then(builder.icmp_signed("<", cell, WORD(BOX))):
+                number = builder.bitcast(cell, ir.DoubleType())
+                number = context.cast(builder, number, types.float64, kind)
+                give(self.constant(builder, kind, number, given))
+        symbol = builder.and_(builder.lshr(cell, WORD(SIZE_BITS)), WORD(FIELD))
+        switch = builder.switch(symbol, function.append_basic_block())
+        # All variables share one case, so the processor has fewer branches to guess.
+        builder.position_at_end(switch.default)
+        if kind in self.language.variables:
+            positions = ir.Constant.literal_array([WORD(each.position) for each in instructions])
+            table = cgutils.global_constant(builder, f"{function.name}.positions", positions)
+            position = builder.load(builder.gep(table, [WORD(0), symbol]))
+            give(self.variable(builder, kind, position, given))
+        else:
+            builder.unreachable()
+        for number, instruction in enumerate(instructions):
+            if instruction.function is not None and instruction.returns == kind:
+                block = function.append_basic_block()
+                switch.add_case(WORD(number), block)
+                builder.position_at_end(block)
+                nodes = self._children(builder, given[0], len(instruction.arguments))
+                give(self.operation(builder, instruction, nodes, given))
+
+    def _children(self, builder: Any, node: Any, count: int) -> list[Any]:
+        nodes = [builder.gep(node, [WORD(1)])] if count else []
+        while len(nodes) < count:
+            cell = builder.load(nodes[-1])
+            size = builder.and_(cell, WORD(FIELD))
+            if self.language.has_constants:
+                size = builder.select(builder.icmp_signed("<", cell, WORD(BOX)), WORD(1), size)
+            nodes.append(builder.gep(nodes[-1], [size]))
+        return nodes
+
+
+class OneCase(Interpreter):
+    """Runs a program once. The record holds the steps left, the state, and a word a variable."""
+
+    def signature(self, kind: Any) -> Any:
+        return kind(NODE, types.voidptr)
+
+    def constant(self, builder: Any, kind: Any, value: Any, given: Any) -> Any:
+        return value
+
+    def cell(self, builder: Any, kind: Any, position: Any, run: Any) -> Any:
+        """The address of a variable."""
+        word = builder.gep(self.field(builder, run, 2), [WORD(0), position])
+        return builder.bitcast(word, self.context.get_value_type(kind).as_pointer())
+
+    def variable(self, builder: Any, kind: Any, position: Any, given: Any) -> Any:
+        return builder.load(self.cell(builder, kind, position, given[1]))
+
+    def operation(self, builder: Any, instruction: Instruction, nodes: Any, given: Any) -> Any:
+        context, run, values = self.context, given[1], []
+        for kind, node in zip(instruction.arguments, nodes, strict=True):
+            function = self.function(kind)
+            if instruction.lazy:
+                address = builder.bitcast(function, cgutils.voidptr_t)
+                values.append(cgutils.make_anonymous_struct(builder, [address, node, run]))
+            else:
+                signature = self.signature(kind)
+                values.append(checked_call(context, builder, function, signature, node, run))
+        if instruction.takes_state:
+            values.insert(0, builder.load(self.field(builder, run, 1)))
+        return self.apply(builder, instruction, self.record[1], values)
+
+
+class ManyCases(Interpreter):
+    """Runs a pure program on a block of cases, a node at a time, in loops that vectorise.
+
+    The record holds the number of cases, the address of the first, and the bytes in a column.
+    A function is given room for its values, and returns their address, which may be elsewhere.
+    """
+
+    def signature(self, kind: Any) -> Any:
+        return types.voidptr(NODE, types.voidptr, types.voidptr)
+
+    def _item(self, builder: Any, kind: Any, values: Any, case: Any) -> Any:
+        pointer = self.context.get_data_type(kind).as_pointer()
+        return builder.gep(builder.bitcast(values, pointer), [case], inbounds=True)
+
+    def _each_case(self, builder: Any, run: Any) -> Any:
+        return cgutils.for_range(builder, builder.load(self.field(builder, run, 0)))
+
+    def constant(self, builder: Any, kind: Any, value: Any, given: Any) -> Any:
+        _, run, room = given
+        with self._each_case(builder, run) as loop:
+            self.context.pack_value(
+                builder, kind, value, self._item(builder, kind, room, loop.index)
+            )
+        return room
+
+    def variable(self, builder: Any, kind: Any, position: Any, given: Any) -> Any:
+        first, stride = (builder.load(self.field(builder, given[1], item)) for item in (1, 2))
+        return builder.gep(first, [builder.mul(position, stride)])
+
+    def operation(self, builder: Any, instruction: Instruction, nodes: Any, given: Any) -> Any:
+        context, (_, run, room), function = self.context, given, builder.function
+        if not hasattr(function, "rooms"):  # shared by the cases, to keep the frame small
+            room.add_attribute("noalias")
+            size = self.language.block * self.language.most_arguments
+            function.rooms = cgutils.alloca_once(builder, WORD, size=max(size, 1))
+            function.rooms.align = 64
+        sources = []
+        for place, (kind, node) in enumerate(zip(instruction.arguments, nodes, strict=True)):
+            spare = builder.gep(function.rooms, [WORD(place * self.language.block)])
+            passed = (node, run, builder.bitcast(spare, cgutils.voidptr_t))
+            source = checked_call(
+                context, builder, self.function(kind), self.signature(kind), *passed
+            )
+            sources.append((kind, source))
+        with self._each_case(builder, run) as loop:
+            values = [
+                context.unpack_value(builder, kind, self._item(builder, kind, source, loop.index))
+                for kind, source in sources
+            ]
+            result, kind = self.apply(builder, instruction, None, values), instruction.returns
+            context.pack_value(builder, kind, result, self._item(builder, kind, room, loop.index))
+        return room
