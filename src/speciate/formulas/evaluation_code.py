@@ -20,7 +20,7 @@ from speciate.formulas.evaluation_machine import (
 from speciate.spaces.trees.nodes import BOX, FIELD, SIZE_BITS
 
 REGISTER = BLOCK + 64
-"""The distance between registers. A power of two would crowd them into a few of the cache's sets."""
+"""The distance between registers. A power of two would crowd them into few cache sets."""
 VALUES, TARGET, COLUMNS = 0, 1, 2
 """Places in `Work.operands`. The columns are the residuals, the roots of the weights, the centred
 values, and then a derivative for each constant."""

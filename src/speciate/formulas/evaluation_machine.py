@@ -5,7 +5,6 @@ aligned addresses with flags in their lowest bits. Sizes and offsets are in byte
 around the machine are the same for float32 and float64.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -85,24 +84,29 @@ def _word(builder: Any, pointer: Any, index: int) -> Any:
     return builder.load(builder.gep(pointer, [WORD(index)]))
 
 
+def _flagged(builder: Any, operand: Any, flag: int, value: Any, otherwise: int = 0) -> Any:
+    is_set = builder.icmp_unsigned("!=", builder.and_(operand, WORD(flag)), WORD(0))
+    return builder.select(is_set, value, WORD(otherwise))
+
+
+def _block_start(builder: Any, operand: Any, offset: Any) -> Any:
+    address = builder.and_(operand, WORD(~(VARIES | IN_TABLE)))
+    return builder.add(address, _flagged(builder, operand, IN_TABLE, offset))
+
+
 @either_width(CHUNK)
 def execute(shape: Shape, code: Any, count: Any, offset: Any, size: Any) -> None:
     """Run `count` instructions on `size` bytes of rows, which are `offset` into the table."""
     builder = shape.builder
 
-    def flagged(word: Any, flag: int, value: Any, otherwise: int = 0) -> Any:
-        is_set = builder.icmp_unsigned("!=", builder.and_(word, WORD(flag)), WORD(0))
-        return builder.select(is_set, value, WORD(otherwise))
-
     with cgutils.for_range(builder, count) as loop:
         instruction = builder.gep(code, [builder.mul(loop.index, WORD(4))])
         first, *words = (_word(builder, instruction, index) for index in range(4))
-        starts = [
-            builder.add(builder.and_(word, WORD(-4)), flagged(word, IN_TABLE, offset))
-            for word in words
-        ]
-        masks = [flagged(word, VARIES, WORD(-1)) for word in words[1:]]
-        length = flagged(words[0], VARIES, size, CHUNK)  # a constant subtree takes one chunk
+        starts = [_block_start(builder, word, offset) for word in words]
+        masks = [_flagged(builder, word, VARIES, WORD(-1)) for word in words[1:]]
+        length = _flagged(
+            builder, words[0], VARIES, size, CHUNK
+        )  # a constant subtree takes one chunk
         own, done = builder.append_basic_block(), builder.append_basic_block()
         switch = builder.switch(builder.and_(first, WORD(2**OPERATION_BITS - 1)), own)
 
@@ -153,11 +157,6 @@ def _sum_products(
         builder.store(builder.fadd(builder.load(cell), total), cell)
 
 
-def _block_start(builder: Any, operand: Any, offset: Any) -> Any:
-    in_table = builder.trunc(builder.lshr(operand, WORD(int(math.log2(IN_TABLE)))), ir.IntType(1))
-    return builder.add(builder.and_(operand, WORD(-4)), builder.select(in_table, offset, WORD(0)))
-
-
 @either_width(32)
 def add_moments(
     shape: Shape, operands: Any, line: Any, offset: Any, size: Any, sums: Any, stride: Any
@@ -203,8 +202,12 @@ def add_tile(
     _sum_products(shape, size, pairs, sums, stride)
 
 
-@either_width(32)
-def magnitude(shape: Shape, operand: Any, result: Any) -> None:
-    """Store the mean size of an operand's first few values."""
-    sizes = abs(shape.load(shape.builder.and_(operand, WORD(-4)))) * (1 / shape.count)
-    shape.builder.store(sizes.total(), result)
+@either_width(CHUNK)
+def magnitude(shape: Shape, operand: Any, offset: Any, size: Any, result: Any) -> None:
+    """Store about the mean size of a block's values, which is finite if they all are."""
+    builder, total = shape.builder, shape.variable()
+    start = _block_start(builder, operand, offset)
+    with shape.offsets(size) as place:
+        sizes = abs(shape.load(builder.add(start, place)))
+        builder.store(sizes.times_plus(2 / BLOCK, Lanes(shape, builder.load(total))).value, total)
+    builder.store(Lanes(shape, builder.load(total)).total(), result)

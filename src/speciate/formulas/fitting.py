@@ -33,7 +33,7 @@ from speciate.formulas.evaluation_machine import (
 UNIT, CENTRE, HEIGHT, SLOPE, SWEPT_SLOPE = range(5)
 """`Work.line`: the standardised target is near height + slope * (value * unit - centre)."""
 _CANCELLING = 256  # a result this much smaller than its terms is worked out again
-_SWEEPS = 5
+_SWEEPS = 8
 _FIRST_DAMPING, _EASING, _STIFFENING = 1e-3, 0.1, 30.0
 
 
@@ -78,23 +78,29 @@ def measure(work: Work, count: int, columns: int, size: int) -> float:
     """
     wide, sums, line, operands = work.wide, work.sums, work.line, work.operands
     stride = (columns + TILE - 1) // TILE * TILE
-    error, sweeps, offset, probing = math.inf, 0, 0, True
-    run_block(work, count, 0, min(size, BLOCK))
-    magnitude(wide, (operands[VALUES], line))
-    twos = bits_of(line[UNIT]) >> 52
-    reach = 1000 if wide else 120
-    line[UNIT] = from_bits((1023 + max(-reach, min(reach, 1023 - twos if twos else 0))) << 52)
-    line[CENTRE] = line[HEIGHT] = line[SLOPE] = 0.0
+    error, sweeps, offset, length = math.inf, 0, 0, min(size, BLOCK)
+    scaling = probing = True
+    run_block(work, count, 0, length)
+    line[UNIT] = 2.0**1000 if wide else 2.0**120
     while sweeps < _SWEEPS:
+        if scaling:  # by a power of two, so that the squares of this block's values are in range
+            magnitude(wide, (operands[VALUES], offset, length, at(line, CENTRE)))
+            if not line[CENTRE] < math.inf:
+                return math.inf
+            if line[CENTRE] * line[UNIT] > 1:
+                line[UNIT] = from_bits(max(2046 - (bits_of(line[CENTRE]) >> 52), 1) << 52)
+            line[CENTRE] = line[HEIGHT] = line[SLOPE] = 0.0
+            error, scaling, offset = math.inf, False, 0
         if not offset:
             for cell in range(stride * stride):
                 sums[cell] = 0.0
-        length = CHUNK if probing else min(size - offset, BLOCK)
+        length = min(size - offset, BLOCK)
         if offset or sweeps:
             run_block(work, count, offset, length)
-        add_moments(wide, (operands, line, offset, length, sums, stride))
-        if not abs(sums[2 * stride + 1]) < math.inf:
-            return math.inf
+        add_moments(wide, (operands, line, offset, CHUNK if probing else length, sums, stride))
+        if not sums[0] + sums[2 * stride + 2] < math.inf:
+            scaling, sweeps = True, sweeps + 1
+            continue
         if probing:
             probing = False
             if sums[stride + 1] > 0:
@@ -114,15 +120,10 @@ def measure(work: Work, count: int, columns: int, size: int) -> float:
         offset += BLOCK
         if offset >= size:
             offset, sweeps = 0, sweeps + 1
-            if sums[0] + sums[2 * stride + 2] < math.inf:
-                line[SWEPT_SLOPE] = line[SLOPE]
-                error, sure = _settle_line(work, stride)
-                if sure:
-                    break
-            else:  # the values are finite, but their squares are not
-                error = math.inf
-                line[UNIT] *= 2.0**-500 if wide else 2.0**-60
-                line[CENTRE] = line[HEIGHT] = line[SLOPE] = 0.0
+            line[SWEPT_SLOPE] = line[SLOPE]
+            error, sure = _settle_line(work, stride)
+            if sure:
+                break
     return error if error < math.inf else math.inf
 
 

@@ -41,5 +41,7 @@ class FitConstants(LocalSearch):
             learned = genes[pupils]
             results = self.evaluator.fit(learned, self.steps, self.rows, scores[pupils, COST])
             genes[pupils], scores[pupils, COST] = learned, results[:, ERROR]
+            if len(learned):  # the run notes its best genome among those that it scores itself
+                score(learned[results[:, ERROR].argmin(), None])
 
         return improve

@@ -1,0 +1,134 @@
+"""Node evaluations and generations a second beside Operon, in float32 on one thread.
+
+The data and the trees are generated. Needs pyoperon.
+"""
+
+import warnings
+from time import process_time
+
+import numpy as np
+import pyoperon as operon
+from pyoperon.sklearn import SymbolicRegressor
+
+import speciate as sp
+from speciate.formulas.evaluation import Evaluator
+from speciate.formulas.fitting_engine import FitConstants, ScaledError
+from speciate.formulas.functions import BUILT_IN, choose_functions, formula_space
+
+ARITHMETIC = "add,sub,mul,div"
+SETS = {"arithmetic": ARITHMETIC, "with sin, cos, exp, log": ARITHMETIC + ",sin,cos,exp,log"}
+COLUMNS, NODES, POPULATION, GENERATIONS = 5, 31, 1000, 30
+
+
+def table(rows):
+    inputs = np.random.default_rng(0).uniform(1, 3, (rows, COLUMNS))
+    a, b, c, d, e = inputs.T
+    return inputs, a * b / (c + 0.7) + np.sin(2 * d) * np.sqrt(e)
+
+
+def least_seconds(*tasks):
+    """The least CPU time of each task, taken in turns."""
+    seconds = np.empty((3, len(tasks)))
+    for turn, index in np.ndindex(seconds.shape):
+        began = process_time()
+        tasks[index]()
+        seconds[turn, index] = process_time() - began
+    return seconds.min(axis=0)
+
+
+def random_tree(random, names, size):
+    """Nested tuples of `size` nodes. A leaf is a column's number or a constant."""
+    if size == 1:
+        return int(random.integers(COLUMNS)) if random.random() < 0.7 else random.uniform(0.5, 2)
+    name = random.choice([name for name in names if BUILT_IN[name].arity < size])
+    if BUILT_IN[name].arity == 1:
+        return name, random_tree(random, names, size - 1)
+    left = int(random.choice(range(1, size - 1, 2 if len(names) == 4 else 1)))
+    return name, random_tree(random, names, left), random_tree(random, names, size - 1 - left)
+
+
+def as_text(tree):
+    if isinstance(tree, tuple):
+        return f"({tree[0]} {' '.join(map(as_text, tree[1:]))})"
+    return f"${tree}" if isinstance(tree, int) else repr(tree)
+
+
+def as_postfix(tree, hashes):
+    if isinstance(tree, tuple):
+        below = [node for part in tree[:0:-1] for node in as_postfix(part, hashes)]
+        return [*below, getattr(operon.Node, tree[0].title())()]
+    if isinstance(tree, float):
+        return [operon.Node.Constant(tree)]
+    variable = operon.Node.Variable(1.0)
+    variable.HashValue = hashes[tree]
+    return [variable]
+
+
+def nodes_a_second(names, rows):
+    """Ours includes the scaled error. Operon's is the values alone, into a ready array."""
+    functions, random = choose_functions(names), np.random.default_rng(1)
+    space = formula_space(functions, COLUMNS, max_size=NODES, max_depth=NODES)
+    inputs, target = table(rows)
+    evaluator, count = Evaluator(functions, inputs, target), max(100, 2_000_000 // rows)
+    trees = []
+    while len(trees) < count:  # only finite trees, because we give up early on the others
+        drawn = [random_tree(random, names.split(","), NODES) for _ in range(100)]
+        errors = evaluator.score(space.encode(list(map(as_text, drawn))))[:, 0]
+        trees += [tree for tree, error in zip(drawn, errors, strict=True) if error < np.inf]
+    genes = space.encode(list(map(as_text, trees[:count])))
+    data = operon.Dataset(np.asfortranarray(inputs, np.float32))
+    hashes = [variable.Hash for variable in sorted(data.Variables, key=lambda each: each.Index)]
+    theirs = [operon.Tree(as_postfix(tree, hashes)).UpdateNodes() for tree in trees[:count]]
+    values = np.empty(count * rows, np.float32)
+    seconds = least_seconds(
+        lambda: evaluator.score(genes),
+        lambda: operon.EvaluateTrees(theirs, data, operon.Range(0, rows), values, 1),
+    )
+    assert np.isclose(evaluator.values(genes).ravel(), values, 1e-2, 1e-4).mean() > 0.9
+    return count * rows * NODES / seconds / 1e9
+
+
+def generations_a_second(names, steps):
+    """Every child is scored and fitted on all rows. Also returns the final trees' mean sizes."""
+    functions, (inputs, target) = choose_functions(names), table(1000)
+    space = formula_space(functions, COLUMNS, max_size=50)
+    evaluator, sizes = Evaluator(functions, inputs, target), [0.0, 0.0]
+    learning = sp.Lamarckian(FitConstants(evaluator, steps)) if steps else None
+    method = sp.GA(POPULATION, selection=sp.TournamentSelection(5), learning=learning)
+
+    def ours():
+        options = {"method": method, "max_generations": GENERATIONS, "seed": 0, "threads": 1}
+        result = sp.minimize(ScaledError(evaluator), space, **options)
+        sizes[0] = space.sizes(space.encode(result.population)).mean()
+
+    def theirs():
+        model = SymbolicRegressor(
+            names + ",constant,variable",
+            optimizer_iterations=steps,
+            population_size=POPULATION,
+            generations=GENERATIONS,
+            max_evaluations=10**9,
+            random_state=0,
+        ).fit(inputs, target)
+        sizes[1] = np.mean([each.Genotype.Length for each in model.individuals_[:POPULATION]])
+
+    return GENERATIONS / least_seconds(ours, theirs), sizes
+
+
+def report(label, speeds, note=""):
+    print(f"{label:48}{speeds[0]:9.1f}{speeds[1]:9.1f}{speeds[0] / speeds[1]:7.1f}x  {note}")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print(f"{'Billion nodes a second':48}{'speciate':>9}{'Operon':>9}")
+    for label, names in SETS.items():
+        for rows in (1000, 100_000):
+            report(f"{label}, {rows:,} rows", nodes_a_second(names, rows))
+    print("Generations a second")
+    for label, names in SETS.items():
+        for steps in (0, 1):
+            speeds, sizes = generations_a_second(names, steps)
+            report(
+                f"{label}, {steps} fitting steps", speeds, "{:.0f} and {:.0f} nodes".format(*sizes)
+            )
