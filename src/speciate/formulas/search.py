@@ -1,0 +1,193 @@
+"""Finding formulas: short runs of the engine, each of which adds to one archive of trees."""
+
+import math
+import secrets
+from collections.abc import Iterable
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from speciate.compiled.arrays import FloatArray
+from speciate.compiled.stream import derive_key
+from speciate.compiled.threads import available_cores
+from speciate.engine.learning import Baldwinian, Lamarckian, Learning
+from speciate.engine.optimize import minimize
+from speciate.engine.result import Result
+from speciate.errors import InputError, check_count, check_number
+from speciate.formulas.functions import AnyFunction, choose_functions, formula_space
+from speciate.formulas.model import MAX_SIZE
+from speciate.formulas.search_algebra import Tree
+from speciate.formulas.search_data import Sample, prepare
+from speciate.formulas.search_finish import finish
+from speciate.formulas.search_fitness import ConstantFitting, Judge, TreeCost
+from speciate.formulas.search_method import FrontSearch, P
+from speciate.formulas.search_seeds import first_guesses
+from speciate.spaces.space import Genes
+
+_LEARNING: dict[str, type[Learning]] = {"lamarckian": Lamarckian, "baldwinian": Baldwinian}
+_FEW_ROWS, _MANY_ROWS = int(P("FEW", 64)), int(P("MANY", 2048))
+_LAW_SIZES = (16, 24, 20, 32)  # the limits of the restarts, in turn
+_LAW_ERROR = 0.02  # below this the data may follow a law; above it, it is mostly noise
+_PATIENCE, _LEAST_GAIN = int(P("PAT", 15)), P("GAIN", 8)  # generations, and the price of this many nodes
+_NODE_PRICE = P("PRICE", 2.0)  # divided by the number of rows
+_RANDOM_TREES = 50
+# Effort is counted in nodes times rows, so that it ends a search in the same place on any machine.
+_EFFORT, _CHILD_ROWS = 1.5e9, 100
+_FINISH_SHARE = 0.06
+
+
+def find_formulas(
+    X: FloatArray,
+    y: FloatArray,
+    *,
+    seed: int | None,
+    weights: FloatArray | None = None,
+    functions: str | Iterable[str | AnyFunction] | None = None,
+    max_size: int | None = None,
+    max_seconds: float | None = None,
+    max_generations: int | None = None,
+    learning: str = "lamarckian",
+    threads: int | None = None,
+) -> tuple[list[Tree], int]:
+    """Plain trees that explain `y`, from the smallest to the most accurate, and which to trust.
+
+    The search ends at an exact fit, at `max_seconds` or `max_generations`, or without those after
+    a fixed effort. Unless time ends it, a seed gives the same trees on any number of `threads`.
+    Scaling may bring in add and mul when `functions` lacks them. The default `max_size` leaves
+    room for a linear formula in up to 45 columns.
+    """
+    began, seconds = perf_counter(), math.inf
+    if max_seconds is not None:
+        seconds = check_number("max_seconds", max_seconds, 0)
+    generations = math.inf
+    if max_generations is not None:
+        generations = check_count("max_generations", max_generations, 0)
+    if not isinstance(learning, str) or learning.lower() not in _LEARNING:
+        raise InputError(f"learning must be 'lamarckian' or 'baldwinian', not {learning!r}.")
+    seed = secrets.randbits(64) if seed is None else check_count("seed", seed, 0, 2**128)
+    threads = available_cores() if threads is None else check_count("threads", threads, 1, 1024)
+    chosen, data = choose_functions(functions), prepare(X, y, weights)
+    most = min(max(64, 4 * len(data.positions) + 20), 200)
+    most = most if max_size is None else check_count("max_size", max_size, 1, MAX_SIZE)
+    if not data.positions or not np.ptp(data.sample.target):
+        units = data.target_units
+        return [units.origin + units.scale * data.sample.mean(data.sample.target)], 0
+
+    effort = _EFFORT * min(len(data.sample) / 200, 1)  # few rows support only a short formula
+    effort = effort if min(seconds, generations) == math.inf else math.inf
+    budget = _Budget(effort, generations, began + seconds * (1 - _FINISH_SHARE))
+    with np.errstate(all="ignore"):
+        judge = Judge(data, chosen, threads)
+        found = _Search(judge, most, _LEARNING[learning.lower()], budget).run(seed)
+        return finish(found, judge, most, began + seconds)
+
+
+class _Budget(NamedTuple):
+    effort: float
+    generations: float
+    deadline: float
+
+
+class _Search:
+    """Two kinds of run take turns.
+
+    A restart looks for a short law on a few rows, from nothing. A refinement starts from the
+    archive, on many rows and with room for long formulas.
+    """
+
+    def __init__(self, judge: Judge, most: int, learning: type[Learning], budget: _Budget) -> None:
+        self.judge, self.most, self.learning, self.budget = judge, most, learning, budget
+        self.sample, columns = judge.data.sample, len(judge.data.positions)
+        self.space = formula_space(judge.functions, columns, max_size=most, initial_depth=(1, 3))
+        self.effort, self.generations = 0.0, 0
+        judged = self.sample.first(2 * _MANY_ROWS)
+        self.cost = TreeCost(judge, judge.evaluator(judged), _NODE_PRICE / len(judged))
+        self.guesses = judge.encode(
+            first_guesses(judged, judge.data.box, judge.numbers, most, budget.deadline), most + 1
+        )
+        self.archive, self.costs = self.space.empty(0), np.empty(0)
+        self.keep(judge.encode(list(range(columns)), most + 1))
+        self.keep(self.guesses.copy())
+
+    def keep(self, genes: Genes) -> None:
+        """Judge trees on the same rows as the archive, which holds those that none beats."""
+        costs = np.concatenate([self.costs, self.cost.fit(genes, 4)])
+        genes = np.concatenate([self.archive, genes])
+        order = np.lexsort((costs, genes[:, 0]))
+        errors = (costs - self.cost.price * genes[:, 0])[order]
+        kept = order[np.diff(np.minimum.accumulate(errors), prepend=math.inf) < -1e-9]
+        self.archive, self.costs = genes[kept], costs[kept]
+
+    @property
+    def error(self) -> float:
+        return math.exp(self.costs[-1] - self.cost.price * self.archive[-1, 0])
+
+    @property
+    def is_spent(self) -> bool:
+        effort, generations, deadline = self.budget
+        return self.effort >= effort or self.generations >= generations or perf_counter() > deadline
+
+    def run(self, seed: int) -> Genes:
+        """The archive, and the first guesses, whose luck the pick has less reason to doubt."""
+        restarts = refinements = 0
+        refining = 0.0
+        while not self.is_spent:
+            key, before = derive_key(seed, restarts, refinements), self.effort
+            exact, noisy = self.error < 2 * self.judge.data.exact, self.error > _LAW_ERROR
+            if exact:  # one more run, for the shortest way to write it
+                self.evolve(key, self.rows(0, _FEW_ROWS), self.archive, self.most, math.inf)
+                break
+            if restarts > 1 and refining < (P("NS", 0.75) if noisy else P("LS", 0.2)) * self.effort:
+                rows = self.rows(refinements, _MANY_ROWS if noisy else 4 * _FEW_ROWS)
+                self.evolve(key, rows, self.archive, self.most, _EFFORT / 4)
+                refinements, refining = refinements + 1, refining + self.effort - before
+            else:
+                rows = self.rows(restarts, _FEW_ROWS)
+                most = min(_LAW_SIZES[restarts % len(_LAW_SIZES)], self.most)
+                start = self.guesses[: 0 if restarts % 3 else None]
+                self.evolve(key, rows.relative() if restarts % 5 % 2 else rows, start, most, math.inf)
+                restarts += 1
+        if P("V", 0): print(restarts, refinements, self.generations, f"{self.effort:.2g}", end=" ")
+        return np.concatenate([self.archive, self.guesses])
+
+    def rows(self, turn: int, count: int) -> Sample:
+        """Each turn gets other rows, so that no run's luck lasts."""
+        total = len(self.sample)
+        return self.sample.take((turn * count + np.arange(min(count, total))) % total)
+
+    def evolve(self, key: int, rows: Sample, start: Genes, most: int, effort: float) -> None:
+        """Run the engine until it stops gaining, and keep what it found."""
+        price, exact = _NODE_PRICE / max(len(rows), _FEW_ROWS), math.log(self.judge.data.exact)
+        cost, bars = TreeCost(self.judge, self.judge.evaluator(rows), price), np.empty(most + 1)
+        start = np.concatenate([self.archive[:1], start, self.space.sample(key, _RANDOM_TREES)])
+        method = FrontSearch(
+            grammar=self.judge.grammar,
+            start=start[start[:, 0] <= most],
+            most=most,
+            price=price,
+            bars=bars,
+            learning=self.learning(ConstantFitting(cost, bars)),
+        )
+        bests: list[float] = []
+        counted, stop = 0, self.effort + effort
+
+        def is_done(result: Result) -> bool:
+            nonlocal counted
+            self.effort += (result.evaluations - counted) * most * (len(rows) + _CHILD_ROWS) / 2
+            self.generations, counted = self.generations + bool(bests), result.evaluations
+            bests.append(result.fitness)
+            gain = price * (_LEAST_GAIN if bests[-1] > exact + 1 + price * most else 0.5)
+            stalled = len(bests) > _PATIENCE and not bests[-1] < bests[-1 - _PATIENCE] - gain
+            return stalled or self.effort > stop or self.is_spent
+
+        threads = self.judge.threads
+        result = minimize(
+            cost, self.space, method=method, seed=key, workers=threads, callback=is_done,
+            max_generations=2**62, progress=False,
+        )  # fmt: skip
+        if result.reason == "interrupted":
+            raise KeyboardInterrupt
+        genes, costs = self.space.encode(result.population), result.population_fitness
+        order = np.lexsort((costs, genes[:, 0]))
+        self.keep(genes[order[np.diff(np.minimum.accumulate(costs[order]), prepend=math.inf) < 0]])

@@ -1,0 +1,170 @@
+"""A tree's cost, and the fitting of its constants as the engine's learning step."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from speciate.compiled.arrays import FloatArray, IntArray
+from speciate.compiled.kernel import kernel
+from speciate.engine.fitness import Evaluate, Fitness
+from speciate.engine.learning import Improve, LocalSearch, Score
+from speciate.engine.scores import COST, VIOLATION
+from speciate.engine.state import Problem
+from speciate.formulas.evaluation import ERROR, Evaluator
+from speciate.formulas.functions import AnyFunction
+from speciate.formulas.search_algebra import Tree
+from speciate.formulas.search_data import Prepared, Sample
+from speciate.formulas.search_intervals import is_defined, is_defined_in_parts
+from speciate.formulas.search_method import P
+from speciate.formulas.search_moves import make_grammar
+from speciate.spaces.space import Genes
+from speciate.spaces.trees.nodes import BOX, FIELD, SIZE_BITS
+
+# A tree that may have a pole can still lead to a law, but is no use where gains are small.
+_POLE_COST = P("POLE", 0.5)
+_FIRST_STEPS, _LATER_STEPS, _FINAL_STEPS = int(P("S1", 1)), int(P("S2", 6)), 30
+_HOPE = P("HOPE", 15)  # a child within this many nodes' price of its rivals is fitted further
+
+
+class Fitted(NamedTuple):
+    """A plain tree, whose `error` is the 1 - R2 of `offset + scale * tree`."""
+
+    tree: Tree
+    error: float
+    offset: float
+    scale: float
+    defined: bool
+    """Whether it surely has a value throughout the data's range."""
+
+
+class Judge:
+    """Moves between plain trees and genes, and fits them to rows of one table."""
+
+    def __init__(self, data: Prepared, functions: tuple[AnyFunction, ...], threads: int) -> None:
+        self.data, self.functions, self.threads = data, functions, threads
+        self.numbers = {function.name: number for number, function in enumerate(functions)}
+        self.grammar = make_grammar(functions, len(data.positions))
+        self.whole = self.evaluator(data.sample)
+
+    def evaluator(self, sample: Sample) -> Evaluator:
+        """An evaluator for some of the rows."""
+        inputs, target, weights = sample.columns.T, sample.target, sample.weights
+        return Evaluator(
+            self.functions, inputs, target, weights, dtype=np.float64, threads=self.threads
+        )
+
+    def encode(self, trees: list[Tree], width: int) -> Genes:
+        """The genes of those trees that fit in rows of `width` cells."""
+        cells: list[int] = []
+
+        def write(tree: Tree) -> None:
+            if type(tree) is float:
+                cells.append(int(np.float64(tree).view(np.int64)))
+            elif type(tree) is int:
+                cells.append(BOX | (len(self.functions) + tree) << SIZE_BITS | 1)
+            else:
+                place = len(cells)
+                cells.append(BOX | self.numbers[tree[0]] << SIZE_BITS)
+                for branch in tree[1:]:
+                    write(branch)
+                cells[place] += len(cells) - place
+
+        genes = np.zeros((len(trees), width), np.int64)
+        for row, tree in zip(genes, trees, strict=True):
+            cells.clear()
+            try:
+                write(tree)
+            except KeyError:  # algebra can bring in add and mul, which may not have been chosen
+                continue
+            if len(cells) < width:
+                row[: len(cells) + 1] = len(cells), *cells
+        return genes[genes[:, 0] > 0]
+
+    def decode(self, row: IntArray) -> Tree:
+        """The plain tree in a row of genes."""
+        nodes, stack = row[row[0] : 0 : -1], list[Tree]()
+        for cell, value in zip(nodes.tolist(), nodes.view(np.float64).tolist(), strict=True):
+            number = cell >> SIZE_BITS & FIELD
+            if cell < BOX or number >= len(self.functions):
+                stack.append(value if cell < BOX else number - len(self.functions))
+            else:
+                function = self.functions[number]
+                stack.append((function.name, *[stack.pop() for _ in range(function.arity)]))
+        return stack[0]
+
+    def polish(self, row: IntArray) -> Fitted:
+        """Fit a tree to all the rows as closely as float64 allows, but not into a pole."""
+        for steps in (_FINAL_STEPS, 0):
+            genes = row[None].copy()
+            error, offset, scale = self.whole.fit(genes, steps)[0].tolist()
+            defined = is_defined_in_parts(genes[0], self.grammar.opcodes, self.data.box)
+            if steps:
+                first = Fitted(self.decode(genes[0]), error, offset, scale, defined)
+            if defined:
+                break
+        if steps or not defined or first.error <= self.data.exact:
+            return first
+        return Fitted(self.decode(row), error, offset, scale, defined)
+
+
+@kernel
+def _fill_costs(
+    genes: Genes,
+    results: FloatArray,
+    price: float,
+    exact: float,
+    opcodes: IntArray,
+    box: FloatArray,
+    stack: FloatArray,
+    costs: FloatArray,
+) -> None:
+    for row in range(len(genes)):
+        error = results[row, ERROR]
+        costs[row] = math.log(max(error, exact)) + price * genes[row, 0]
+        if error < math.inf and not is_defined(genes[row], opcodes, box, stack):
+            costs[row] += _POLE_COST
+
+
+@dataclass(frozen=True, eq=False)
+class TreeCost(Fitness):
+    """The logarithm of a tree's error after linear scaling, plus `price` for each node."""
+
+    judge: Judge
+    evaluator: Evaluator
+    price: float
+
+    def fit(self, genes: Genes, steps: int) -> FloatArray:
+        """The costs after up to `steps` steps on the constants, which change in place."""
+        data, opcodes = self.judge.data, self.judge.grammar.opcodes
+        results, costs = self.evaluator.fit(genes, steps), np.empty(len(genes))
+        stack = np.zeros(2 * genes.shape[1] + 2)
+        _fill_costs(genes, results, self.price, data.exact, opcodes, data.box, stack, costs)
+        return costs
+
+    def bind(self, problem: Problem) -> Evaluate:
+        return lambda genes: self.fit(genes, 0)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class ConstantFitting(LocalSearch):
+    """Levenberg-Marquardt: a first step for each child, and more for those that then look good."""
+
+    cost: TreeCost
+    bars: FloatArray
+    """For each size, the cost that a child must beat to be of use."""
+
+    def bind(self, problem: Problem) -> Improve:
+        def improve(key: int, genes: Genes, scores: FloatArray, score: Score) -> None:
+            costs, nodes = scores[:, COST], genes[:, 1:]
+            has_constant = ((nodes < BOX) & (nodes != 0)).any(axis=1)
+            rows = np.flatnonzero(has_constant & (costs < math.inf) & (scores[:, VIOLATION] == 0))
+            for steps in (_FIRST_STEPS, _LATER_STEPS):
+                trials = genes.take(rows, 0)
+                theirs = self.cost.fit(trials, steps)
+                better = theirs < costs[rows]
+                genes[rows[better]], costs[rows[better]] = trials[better], theirs[better]
+                rows = rows[theirs < self.bars[trials[:, 0]] + _HOPE * self.cost.price]
+
+        return improve

@@ -1,0 +1,149 @@
+"""First guesses by least squares: sums built term by term, and products of powers."""
+
+import math
+from collections.abc import Collection
+from time import perf_counter
+
+import numpy as np
+
+from speciate.compiled.arrays import FloatArray
+from speciate.formulas.functions import BUILT_IN
+from speciate.formulas.search_algebra import Tree, joined, leaves_of, size_of
+from speciate.formulas.search_data import Sample
+
+_MOST_COLUMNS = 30  # products are tried among this many of the columns
+_MOST_POWER = 8
+_NEW = 1e-9  # a term is new if the others leave this share of it unexplained
+
+
+def first_guesses(
+    sample: Sample, box: FloatArray, names: Collection[str], most: int, deadline: float
+) -> list[Tree]:
+    """Trees of at most `most` nodes that fit well once scaled, using only the functions named."""
+    if "mul" not in names:
+        return []
+    columns, target = list(range(len(sample.columns))), sample.target
+    guesses = _power_laws(sample, names)
+    if "add" in names:
+        linear = [(column, sample.columns[column]) for column in columns]
+        guesses += (sums := _stepwise(sample, target, [], linear, most, math.inf))
+        if len(columns) > _MOST_COLUMNS and sums:
+            columns = [leaf for leaf in leaves_of(sums[-1]) if type(leaf) is int][:_MOST_COLUMNS]
+            linear = [linear[column] for column in columns]
+        shapes = [each for column in columns for each in _shapes(sample, box, column, names)]
+        guesses += _stepwise(sample, target, [], shapes, most, deadline)
+        guesses += _stepwise(sample, target, linear, shapes, most, deadline)
+        if "exp" in names and (target.min() > 0 or target.max() < 0):
+            logarithms = _stepwise(sample, np.log(abs(target)), [], shapes, most // 2, deadline)
+            guesses += [("exp", tree) for tree in logarithms]
+    return [tree for tree in guesses if size_of(tree) <= most]
+
+
+def _shapes(
+    sample: Sample, box: FloatArray, column: int, names: Collection[str]
+) -> list[tuple[Tree, FloatArray]]:
+    """A column, and the functions of it that have a value throughout its range."""
+    values, low, high = sample.columns[column], box[2 * column], box[2 * column + 1]
+    shapes: list[tuple[Tree, FloatArray]] = [(column, values)]
+    if ((values == low) | (values == high)).all():
+        return shapes
+    smooth = high - low < 7
+    allowed = {"square": True, "sqrt": low >= 0, "log": low > 0, "sin": smooth, "cos": smooth}
+    for name, defined in allowed.items():
+        if defined and name in names:
+            shapes.append(((name, column), BUILT_IN[name].numpy(values)))
+    if "div" in names and (low > 0 or high < 0):
+        shapes.append((("div", 1.0, column), 1 / values))
+    return shapes
+
+
+def _product(first: Tree, second: Tree) -> Tree:
+    if first is None:
+        return second
+    inverse = type(second) is tuple and second[0] == "div"
+    return ("div", first, second[2]) if inverse else ("mul", first, second)
+
+
+def _stepwise(
+    sample: Sample,
+    target: FloatArray,
+    stems: list[tuple[Tree, FloatArray]],
+    shapes: list[tuple[Tree, FloatArray]],
+    most: int,
+    deadline: float,
+) -> list[Tree]:
+    """Ever longer sums, each with the term that gains most for its size.
+
+    A term is one of the `shapes`. Given `stems`, it may be multiplied by one, or by an earlier term.
+    """
+    if not shapes or perf_counter() > deadline:
+        return []
+    root, grows = np.sqrt(sample.weights), bool(stems)
+    table = np.array([values for _, values in shapes]).T
+    trees = [None, *(tree for tree, _ in stems)]
+    bases = np.array([root, *(values * root for _, values in stems)])
+    axes = root[None] / np.linalg.norm(root)  # orthonormal, and spanning the terms so far
+    squared = table**2
+    whole = bases**2 @ squared
+    left = whole - (bases * axes[0] @ table) ** 2
+    sizes = np.array([size_of(tree) for tree, _ in shapes])
+    costs = np.array([sizes + 3, *(sizes + 4 + size_of(tree) for tree in trees[1:])])
+    residual = target * root - axes[0] * (axes[0] @ (target * root))
+    gains, least = bases * residual @ table, _NEW**2 * (residual @ residual)
+    terms, values, sums, size = [], [root], [], -3
+    while residual @ residual > least and perf_counter() < deadline:
+        merits = np.where(left > _NEW * whole, gains**2 / left, 0.0) / np.sqrt(costs)
+        merits = np.where(np.isfinite(merits) & (size + costs <= most), merits, 0.0)
+        stem, shape = divmod(int(merits.argmax()), len(shapes))
+        if merits[stem, shape] * len(root) <= residual @ residual:  # no more than noise gives
+            break
+        terms.append(_product(trees[stem], shapes[shape][0]))
+        values.append(term := bases[stem] * table[:, shape])
+        size += costs[stem, shape]
+        axis = term - axes @ term @ axes
+        axis -= axes @ axis @ axes
+        axes = np.vstack([axes, axis := axis / np.linalg.norm(axis)])
+        along, step = bases * axis @ table, axis @ residual
+        left, gains, residual = left - along**2, gains - step * along, residual - step * axis
+        if grows:
+            trees.append(terms[-1])
+            bases, whole = np.vstack([bases, term]), np.vstack([whole, term**2 @ squared])
+            left = np.vstack([left, whole[-1] - ((axes * term @ table) ** 2).sum(axis=0)])
+            gains = np.vstack([gains, term * residual @ table])
+            costs = np.vstack([costs, sizes + 4 + size_of(terms[-1])])
+        fit = np.linalg.solve(axes @ np.transpose(values), axes @ (target * root))[1:].tolist()
+        sums.append(joined("add", [("mul", *each) for each in zip(fit, terms, strict=True)]))
+    return sums
+
+
+def _power_laws(sample: Sample, names: Collection[str]) -> list[Tree]:
+    """Products of whole and half powers, from a fit of the logarithms."""
+    logarithms = np.log(np.abs(np.vstack([sample.columns, sample.target])))
+    columns = np.flatnonzero(np.isfinite(logarithms[:-1]).mean(axis=1) > 0.9)
+    rows = np.isfinite(logarithms[[*columns, -1]]).all(axis=0)
+    if not len(columns) or rows.sum() <= len(columns):
+        return []
+    design = np.vstack([logarithms[columns], np.ones(len(rows))]).T[rows]
+    laws = []
+    # Noise swamps the logarithms of small targets, so one of the fits leans on the large.
+    for root in (np.ones(len(rows)), np.abs(sample.target)):
+        root = (root * np.sqrt(sample.weights))[rows]
+        powers = np.linalg.lstsq(design * root[:, None], logarithms[-1, rows] * root)[0][:-1]
+        powers = powers.clip(-_MOST_POWER, _MOST_POWER)
+        for halves in (2 * np.round(powers), np.round(2 * powers)):
+            above, below = (_powers(columns.tolist(), sign * halves, names) for sign in (1, -1))
+            if below and "div" in names:
+                laws.append(("div", joined("mul", above or [1.0]), joined("mul", below)))
+            elif above:
+                laws.append(joined("mul", above))
+    return laws
+
+
+def _powers(columns: list[int], halves: FloatArray, names: Collection[str]) -> list[Tree]:
+    """The factors that raise each column to half of its number, where that is positive."""
+    factors: list[Tree] = []
+    for column, half in zip(columns, np.maximum(halves, 0).astype(int).tolist(), strict=True):
+        squares = half // 4 if "square" in names else 0
+        factors += [("square", column)] * squares + [column] * (half // 2 - 2 * squares)
+        factors += [("sqrt", column)] * (half % 2 if "sqrt" in names else 0)
+    return factors
