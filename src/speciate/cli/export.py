@@ -6,19 +6,23 @@ from typer import Option
 
 from speciate.cli import options
 from speciate.cli.terminal import results, say
+from speciate.errors import InputError
 
 
 def export(
     model: options.ModelPath,
     form: Annotated[
-        Literal["text", "sql", "python"],
+        Literal["text", "sql", "python", "latex"],
         Option("--as", case_sensitive=False, help="The language to write."),
     ] = "text",
 ) -> None:
-    """Write a saved model as text, a SQL expression or a Python function."""
+    """Write a saved model as text, rules also as SQL or Python, a formula also as LaTeX."""
     from speciate.cli.models import load
 
-    text = load(model).exports[form]().rstrip("\n")
+    exports = load(model).exports
+    if form not in exports:
+        raise InputError(f"This kind of model is written --as {' or '.join(exports)}, not {form}.")
+    text = exports[form]().rstrip("\n")
     with results() as output:
         if output.isatty():
             say(*text.split("\n"))

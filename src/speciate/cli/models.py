@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from speciate.cli.terminal import remark
 from speciate.errors import InputError
 from speciate.tables.model_files import load_model
 from speciate.tables.table import Schema, Table
-from speciate.tables.words import quoted
+from speciate.tables.words import counted, quoted
 
 Outputs = Callable[[Table], Mapping[str, Iterable[str]]]
 """New columns for a table: by name, a cell for each row."""
@@ -22,6 +23,7 @@ class SavedModel(NamedTuple):
     extras: Mapping[str, Outputs]
     """By the option of `predict` that asks for them."""
     exports: Mapping[str, Callable[[], str]]
+    example: str = "loans"
 
 
 def _rules(payload: dict[str, Any]) -> SavedModel:
@@ -53,7 +55,27 @@ def _rules(payload: dict[str, Any]) -> SavedModel:
     )
 
 
-_KINDS = {"rules": _rules}
+def _formula(payload: dict[str, Any]) -> SavedModel:
+    from speciate.formulas.model import Front
+
+    model = Front.from_payload(payload).chosen
+    schema = model.vocabulary.schema
+
+    def prediction(table: Table) -> dict[str, Iterable[str]]:
+        cells = ["" if value != value else repr(value) for value in model.predict(table).tolist()]
+        if empty := cells.count(""):
+            remark(
+                f"Left the prediction empty in {counted(empty, 'row')}, first in row "
+                f"{cells.index('') + 1:,}: a cell is missing or the formula has no value there."
+            )
+        return {f"predicted_{model.vocabulary.target}": cells}
+
+    used = frozenset(schema[column].name for column in model.columns)
+    exports = {"text": model.to_text, "latex": model.latex}
+    return SavedModel(schema, used, prediction, {}, exports, "pendulums")
+
+
+_KINDS = {"rules": _rules, "formula": _formula}
 
 
 def load(path: Path) -> SavedModel:

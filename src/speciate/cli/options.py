@@ -30,7 +30,7 @@ Cost = Annotated[
         "repeated.",
     ),
 ]
-Example = Annotated[bool, Option("--example", help="Use a generated table of loans as TABLE.")]
+Example = Annotated[bool, Option("--example", help="Use a generated table as TABLE.")]
 Target = Annotated[str | None, _column("The column to predict; by default the last.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 Save = Annotated[Path | None, Option(metavar="MODEL.json", help="Save the model for 'predict'.")]
@@ -103,8 +103,8 @@ def reads_table(
 
 
 @contextlib.contextmanager
-def table_file(table: Path | None, example: bool) -> Iterator[Path]:
-    """The file to read: the user's, or the example for as long as it is needed."""
+def table_file(table: Path | None, example: bool, name: str = "loans") -> Iterator[Path]:
+    """The file to read: the user's, or the named example for as long as it is needed."""
     if (table is None) != example:
         raise InputError("Give either a TABLE or --example.")
     if table is not None:
@@ -112,8 +112,8 @@ def table_file(table: Path | None, example: bool) -> Iterator[Path]:
         return
     import tempfile
 
-    from speciate.cli.example import write_loans
+    from speciate.cli.example import EXAMPLES
 
     with tempfile.TemporaryDirectory() as folder:
-        write_loans(path := Path(folder, "loans.csv"))
+        EXAMPLES[name].write(path := Path(folder, f"{name}.csv"))
         yield path

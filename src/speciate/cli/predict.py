@@ -6,6 +6,7 @@ from typer import Option
 
 from speciate.cli import options
 from speciate.cli.terminal import printable, remark, results
+from speciate.errors import InputError
 
 if TYPE_CHECKING:
     from speciate.tables.reading import Overrides
@@ -30,8 +31,13 @@ def predict(
 
     saved = load(model)
     asked = {"--probabilities": probabilities, "--rule": rule}
+    for option, wanted in asked.items():
+        if wanted and option not in saved.extras:
+            raise InputError(
+                f"{option} is for rules, and {model.name} holds another kind of model."
+            )
     outputs = [saved.extras[option] for option, wanted in asked.items() if wanted]
-    with options.table_file(table, example) as path:
+    with options.table_file(table, example, saved.example) as path:
         data = read_for_model(path, saved.schema, used=saved.used, overrides=overrides)
     remark(*data.notes, *(["The example table is generated."] if example else []))
     header, added, taken = list(data.header), [], set(map(fold_name, data.header))

@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from speciate.cli.example import NOTE
+from speciate.cli.example import EXAMPLES
 from speciate.cli.options import table_file
 from speciate.cli.terminal import printable, say, wrapped
 from speciate.errors import InputError
@@ -50,7 +50,8 @@ def read_table(
     time: str | None = None,
 ) -> TrainingTable:
     """Read the table, with a target of this `kind`."""
-    with table_file(table, example) as path:
+    name = "loans" if kind == "category" else "pendulums"
+    with table_file(table, example, name) as path:
         data = read_training(
             path, target, target_kind=kind, group=group, time=time, overrides=overrides
         )
@@ -58,7 +59,7 @@ def read_table(
         raise InputError(f"{path.name} has only one row, which is too few to learn and test on.")
     if isinstance(data.target, CategoryColumn):
         _check_classes(data.target, overrides)
-    return replace(data, notes=(NOTE, *data.notes)) if example else data
+    return replace(data, notes=(EXAMPLES[name].note, *data.notes)) if example else data
 
 
 def describe_table(data: TrainingTable) -> None:

@@ -1,0 +1,190 @@
+"""`speciate formula`."""
+
+from time import perf_counter
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from speciate.cli import options
+from speciate.cli.terminal import activity, aligned, remark, say, width, wrapped
+from speciate.errors import check_count, check_number
+
+if TYPE_CHECKING:
+    from speciate.compiled.arrays import FloatArray
+    from speciate.formulas.model import Front
+    from speciate.tables.reading import Overrides
+    from speciate.tables.table import Table
+
+_MOST_SIZES = 12
+_LINE_ROWS = 50_000  # more hardly move a straight line
+
+
+@options.reads_table(options.column_options, options.file_options)
+def formula(
+    overrides: "Overrides",
+    table: options.TablePath = None,
+    example: options.Example = False,
+    target: options.Target = None,
+    seed: options.Seed = 0,
+    save: options.Save = None,
+    group: options.Group = None,
+    time: options.Time = None,
+    functions: Annotated[
+        str | None, Option(metavar="NAMES", help="What to build from, as in add,mul,exp,tanh.")
+    ] = None,
+    shorten: Annotated[
+        int | None, Option(metavar="N", help="Take the best formula found of size N or less.")
+    ] = None,
+    max_size: Annotated[
+        int | None, Option(metavar="N", help="The most functions, columns and constants.")
+    ] = None,
+    max_generations: Annotated[
+        int | None, Option(metavar="N", help="A limit on each search.")
+    ] = None,
+    max_seconds: Annotated[
+        float | None, Option(metavar="S", help="A time limit, shared among the searches.")
+    ] = None,
+    workers: options.Workers = None,
+) -> None:
+    """Find a formula that predicts a column of numbers."""
+    import numpy as np
+
+    from speciate.cli.training import check_destination, describe_table, read_table
+    from speciate.cli.trials import plan_trial
+    from speciate.formulas.estimators_fit import learn_formulas
+    from speciate.formulas.functions import choose_functions
+    from speciate.formulas.model import MAX_SIZE, r2_text
+    from speciate.tables.model_files import save_model
+    from speciate.tables.table import NumberColumn
+    from speciate.tables.words import counted
+
+    started = perf_counter()
+    check_count("--seed", seed, 0)
+    for name, limit, most in (
+        ("--shorten", shorten, MAX_SIZE),
+        ("--max-size", max_size, MAX_SIZE),
+        ("--max-generations", max_generations, 2**62),
+        ("--workers", workers, 1024),
+    ):
+        if limit is not None:
+            check_count(name, limit, 1, most)
+    if max_seconds is not None:
+        check_number("--max-seconds", max_seconds, 0)
+    chosen = choose_functions(functions)
+    check_destination(save, table)
+    data = read_table(table, example, target, "number", overrides, group, time)
+    assert isinstance(data.target, NumberColumn)
+    features, y, trial = data.features, data.target.values, plan_trial(data, seed)
+    describe_table(data)
+    searches_left = list(range(1, len(trial.folds) + 2))
+
+    def learn(rows: Any) -> "Front":
+        left = None if max_seconds is None else max(max_seconds - (perf_counter() - started), 0)
+        front = learn_formulas(
+            features.take(rows),
+            y[rows],
+            seed=seed,
+            target=data.target.name,
+            functions=chosen,
+            max_size=max_size,
+            max_seconds=None if left is None else left / searches_left.pop(),
+            max_generations=max_generations,
+            threads=workers,
+        )
+        return front if shorten is None else front.within(shorten)
+
+    def test(training: Any, rows: Any) -> tuple["FloatArray", "FloatArray"]:
+        unseen = features.take(rows)
+        line = _straight_line(features.take(training), y[training], unseen)
+        return learn(training).chosen.predict(unseen), line
+
+    ours, line = map(np.concatenate, zip(*trial.run(test), strict=True))
+    with activity("Learning from all rows..."):
+        front = learn(slice(None))
+    if save is not None:
+        save_model(save, "formula", front.to_payload())
+
+    valued = ~np.isnan(ours)
+    truth, notes = trial.tested(y)[valued], list(trial.notes)
+    if not valued.all():
+        notes.append(
+            f"The formulas had no value in {counted(int((~valued).sum()), 'test row')}, which both "
+            "scores leave out."
+        )
+    scores = [
+        r2_text(_r2(truth, answers[valued])) if valued.any() else "-" for answers in (ours, line)
+    ]
+    shown = aligned([[score] for score in scores], left=0)
+    equation, *meanings = front.chosen.to_text().split("\n")
+    saved = "" if save is None else f", and is saved in {save}"
+    say(
+        *_folded(equation, "  ", "      "),
+        *(text for meaning in meanings for text in wrapped(meaning, "  ", "    ")),
+        "",
+        *front_lines(front),
+        "",
+        *wrapped(f"R2 on rows not learned from ({trial.method}):"),
+        f"{shown[0]}  formulas found this way",
+        f"{shown[1]}  a straight line (linear regression)",
+        *(text for note in notes for text in wrapped(note)),
+        "",
+        *wrapped(f"The formula above was then found from all {len(y):,} rows{saved}."),
+    )
+    remark(f"Took {perf_counter() - started:.1f} s.")
+
+
+def front_lines(front: "Front") -> list[str]:
+    """A table of the front, thinned out if it is long. A formula is cut off at the line's end."""
+    from speciate.formulas.model import r2_text
+
+    step = -(-len(front) // _MOST_SIZES)
+    places = sorted({*range(0, len(front), step), front.pick, len(front) - 1})
+    cells = [
+        [f"{'* ' * (at == front.pick)}{front[at].size}", r2_text(front[at].r2)] for at in places
+    ]
+    leads = aligned([["size", "R2"], *cells], left=0)
+    room = width() - len(leads[0]) - 2
+    texts = ["formula", *(str(front[at]) for at in places)]
+    texts = [text if len(text) <= room else text[: room - 3] + "..." for text in texts]
+    title = "Formulas by size, with R2 on all rows. * is chosen; --shorten SIZE takes another."
+    return [*wrapped(title), *map("  ".join, zip(leads, texts, strict=True))]
+
+
+def _folded(equation: str, first: str, rest: str) -> list[str]:
+    """Lines that break only before a + or a -, so that no name or number is split."""
+    import re
+
+    lines = [first]
+    for term in re.findall(r"(?:`[^`]*`|\[[^]]*\]|.)+?(?= [-+] |$)", equation):
+        if lines[-1] != first and len(lines[-1] + term) > width():
+            lines.append(rest + term[1:])
+        else:
+            lines[-1] += term
+    return lines
+
+
+def _straight_line(training: "Table", y: "FloatArray", test: "Table") -> "FloatArray":
+    """Least squares on the inputs that formulas are given."""
+    import numpy as np
+
+    from speciate.formulas.model_inputs import choose_inputs
+
+    rows = slice(None, None, len(y) // _LINE_ROWS + 1)
+    (inputs, values), y = choose_inputs(training.take(rows)), y[rows]
+    if not inputs:
+        return np.full(test.n_rows, y.mean())
+    centres, spans = values.mean(axis=1), np.ptp(values, axis=1)
+    slopes = np.linalg.lstsq((values.T - centres) / spans, y - y.mean(), rcond=1e-10)[0]
+    unseen = np.array([one.read(test.columns[one.column]) for one in inputs]).T
+    return np.asarray(y.mean() + np.nan_to_num((unseen - centres) / spans) @ slopes)
+
+
+def _r2(truth: "FloatArray", predicted: "FloatArray") -> float:
+    import numpy as np
+
+    error, spread = (
+        float(np.hypot.reduce(truth - other, initial=0)) for other in (predicted, truth.mean())
+    )
+    if truth.min() == truth.max():
+        return float(error <= 1e-12 * abs(truth[0]))
+    return 1 - (error / spread) * (error / spread)
