@@ -76,7 +76,8 @@ def nodes_a_second(names, rows):
         errors = evaluator.score(space.encode(list(map(as_text, drawn))))[:, 0]
         trees += [tree for tree, error in zip(drawn, errors, strict=True) if error < np.inf]
     genes = space.encode(list(map(as_text, trees[:count])))
-    data = operon.Dataset(np.asfortranarray(inputs, np.float32))
+    columns = np.asfortranarray(inputs, np.float32)  # Operon reads it in place
+    data = operon.Dataset(columns)
     hashes = [variable.Hash for variable in sorted(data.Variables, key=lambda each: each.Index)]
     theirs = [operon.Tree(as_postfix(tree, hashes)).UpdateNodes() for tree in trees[:count]]
     values = np.empty(count * rows, np.float32)
@@ -94,10 +95,10 @@ def generations_a_second(names, steps):
     space = formula_space(functions, COLUMNS, max_size=50)
     evaluator, sizes = Evaluator(functions, inputs, target), [0.0, 0.0]
     learning = sp.Lamarckian(FitConstants(evaluator, steps)) if steps else None
-    method = sp.GA(POPULATION, selection=sp.TournamentSelection(5), learning=learning)
+    method = sp.GA(population=POPULATION, selection=sp.TournamentSelection(5), learning=learning)
 
     def ours():
-        options = {"method": method, "max_generations": GENERATIONS, "seed": 0, "threads": 1}
+        options = {"method": method, "max_generations": GENERATIONS, "seed": 0, "workers": 1}
         result = sp.minimize(ScaledError(evaluator), space, **options)
         sizes[0] = space.sizes(space.encode(result.population)).mean()
 

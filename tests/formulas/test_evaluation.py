@@ -48,7 +48,6 @@ def slow_values(tree, inputs, numbers=None, functions=ALL):
 
 
 def slow_score(values, target, weights):
-    values = values.astype(np.float64)
     means = [np.average(each, weights=weights) for each in (values, target)]
     values, target = values - means[0], target - means[1]
     slope = (weights * values) @ target / (weights @ values**2)
@@ -98,11 +97,12 @@ def test_scores_match_least_squares(dtype, weights, order):
     weights, compared = np.ones(700) if weights is None else weights, 0
     for values, result in zip(evaluator.values(genes), evaluator.score(genes), strict=True):
         assert np.isfinite(result[0]) == np.isfinite(values).all()
+        values = values.astype(np.float64)
         if np.isfinite(result[0]) and 1e100 > np.ptp(values[40:]) / 2 > 1e-3 * abs(values).max():
             error, offset, slope = slow_score(values, target, weights)
             tolerance = 2000 * float(np.finfo(dtype).eps)
             assert result[0] == pytest.approx(error, rel=tolerance)
-            values = values.astype(np.float64)[40:]
+            values = values[40:]
             line = result[1] + result[2] * values
             np.testing.assert_allclose(line, offset + slope * values, atol=10 * tolerance)
             compared += 1
@@ -172,7 +172,7 @@ def test_a_step_is_the_one_that_finite_differences_give(function):
     line, slopes = (np.transpose(each * roots) for each in ([values**0, values], slopes))
     rest = slopes - line @ np.linalg.lstsq(line, slopes)[0]
     normal = rest.T @ rest
-    step = np.linalg.solve(normal + 1e-3 * np.diag(np.diag(normal)), rest.T @ (target * roots))
+    step = np.linalg.solve(normal + 1e-5 * np.diag(np.diag(normal)), rest.T @ (target * roots))
     scale = np.linalg.lstsq(line, target * roots - slopes @ step)[0][1]
     Evaluator(OWN, X, target, WEIGHTS, dtype=np.float64).fit(genes, 1)
     np.testing.assert_allclose(constants(genes[0]) - start, step / scale, rtol=1e-4, atol=1e-7)
@@ -206,15 +206,14 @@ def test_fitting_never_harms_and_reports_the_tree_it_leaves(dtype, rows, eager_t
 
 
 def test_the_largest_trees_fit_in_the_working_memory():
-    for text in ("(add (sin (mul 0.5 A)) {})", "(div 1.5 {})", "(cos {})", "(pow {} 1.01)"):
+    for text in ("(add (sin (mul 0.5 A)) {})", "(div 1.5 {})", "(sin {})", "(pow {} 1.01)"):
         tree = "(mul 1.1 A)"
         for _ in range(40):
             tree = text.format(tree)
         size = tree.count(" ") + 1
         genes = trees(tree, space=formula_space(ALL, 2, max_size=size, max_depth=size))
         error = Evaluator(ALL, X, A**3, dtype=np.float64).fit(genes, 2)[0, 0]
-        if error < 0.999:
-            assert error == pytest.approx(slow_score(slow_values(genes[0], X), A**3, A**0)[0], 1e-3)
+        assert error == pytest.approx(slow_score(slow_values(genes[0], X), A**3, A**0)[0], 1e-3)
 
 
 @pytest.mark.parametrize("learning", [sp.Lamarckian, sp.Baldwinian])

@@ -121,6 +121,9 @@ class Lanes:
     def __neg__(self) -> "Lanes":
         return Lanes(self.shape, self.shape.builder.fneg(self.value))
 
+    def __invert__(self) -> "Lanes":
+        return self ^ 1
+
     def __abs__(self) -> "Lanes":
         return self.call("fabs")
 

@@ -45,48 +45,66 @@ def _power_of_two(rounded: Lanes) -> Lanes:
 
 
 def _split_exp(x: Lanes) -> tuple[Lanes, Lanes]:
-    """A whole number k, and m such that e**x is 2**k * (1 + m)."""
+    """A whole number k plus the rounder, and m such that e**x is 2**k * (1 + m)."""
     rounder = _rounder(x.shape)
-    twos = x.times_plus(1 / math.log(2), rounder) - rounder
-    rest = _remainder(x, twos, _LN2, 2)
+    rounded = x.times_plus(1 / math.log(2), rounder)
+    rest = _remainder(x, rounded - rounder, _LN2, 2)
     series = _series(rest, (1 / math.factorial(n) for n in range(2, 14 if x.shape.wide else 8)))
-    return twos, series.times_plus(rest * rest, rest)
+    return rounded, series.times_plus(rest * rest, rest)
 
 
 def exp(x: Lanes) -> Lanes:
-    twos, excess = _split_exp(x.clip(-750, 710) if x.shape.wide else x.clip(-105, 89))
-    # Two factors, because one could not reach the subnormal numbers or infinity.
-    rounder = _rounder(x.shape)
-    half = twos.times_plus(0.5, rounder)
-    first, second = _power_of_two(half), _power_of_two(twos - (half - rounder) + rounder)
-    return excess.times_plus(first, first) * second
+    wide, rounder = x.shape.wide, _rounder(x.shape)
+    rounded, excess = _split_exp(x)
+    power = _power_of_two(rounded)
+
+    def at_edges() -> Lanes:
+        # Two factors, because one could not reach the subnormal numbers or infinity.
+        twos = rounded - rounder
+        half = twos.times_plus(0.5, rounder)
+        first, second = _power_of_two(half), _power_of_two(twos - (half - rounder) + rounder)
+        reach, result = 750 if wide else 105, excess.times_plus(first, first) * second
+        return result.unless(x > reach, math.inf).unless(x < -reach, 0)
+
+    return excess.times_plus(power, power).rarely(abs(x) > (708 if wide else 87), at_edges)
 
 
 def tanh(x: Lanes) -> Lanes:
-    twos, excess = _split_exp(abs(x).clip(0, 20) * 2)
-    power = _power_of_two(twos + _rounder(x.shape))
+    rounded, excess = _split_exp(abs(x).clip(0, 20) * 2)
+    power = _power_of_two(rounded)
     grown = excess.times_plus(power, power - 1)
     return (grown / (grown + 2)).call("copysign", x)
 
 
-def log(x: Lanes) -> Lanes:
+def _log_normal(x: Lanes) -> Lanes:
     shape, limits = x.shape, x.shape.limits
     bias, digits = limits.maxexp - 1, limits.nmant
-    tiny = x < float(limits.smallest_normal)
     root_half = int(np.array(math.sqrt(0.5), limits.dtype).view(f"i{limits.bits // 8}"))
-    shifted = x.unless(tiny, x * 2.0**digits).bits + ((bias << digits) - root_half)
+    shifted = x.bits + ((bias << digits) - root_half)
     fraction = ((shifted & (2**digits - 1)) + root_half).as_floats  # between roots of 1/2 and 2
     rounder = shape.full(_rounder(shape))
-    start = (rounder + bias).unless(tiny, rounder + (bias + digits))
-    twos = ((shifted >> digits) + rounder.bits).as_floats - start
+    twos = ((shifted >> digits) + rounder.bits).as_floats - (rounder + bias)
     # The series of 2 artanh(ratio).
     excess = fraction - 1
     ratio = excess / (fraction + 1)
     square = ratio * ratio
     series = _series(square, (2 / n for n in range(3, 23 if shape.wide else 11, 2)))
-    result = twos.times_plus(math.log(2), ratio.times_plus(series * square - excess, excess))
-    edge = x.unless(x < 0, math.nan).unless(x.equals(0), -math.inf)
-    return edge.unless((x > 0) & (x < math.inf), result)
+    return twos.times_plus(
+        math.log(2), ratio.times_plus(series.times_plus(square, -excess), excess)
+    )
+
+
+def log(x: Lanes) -> Lanes:
+    limits = x.shape.limits
+    smallest, boost = float(limits.smallest_normal), 2.0**limits.nmant
+    tiny, odd = x < smallest, ~((x > smallest) & (x < math.inf))
+    result = _log_normal(x.rarely(odd, lambda: x.unless(tiny, x * boost)))
+
+    def at_edges() -> Lanes:
+        edge = x.unless(x < 0, math.nan).unless(x.equals(0), -math.inf)
+        return edge.unless((x > 0) & (x < math.inf), result.unless(tiny, result - math.log(boost)))
+
+    return result.rarely(odd, at_edges)
 
 
 def _wave(x: Lanes, name: str) -> Lanes:

@@ -26,8 +26,7 @@ from speciate.formulas.evaluation_code import (
     translate,
 )
 from speciate.formulas.evaluation_machine import BLOCK, CHUNK, IN_TABLE, OPERATION_BITS, VARIES
-from speciate.formulas.fitting import CENTRE, HEIGHT, UNIT, fit, run_block
-from speciate.formulas.fitting import SLOPE as LINE_SLOPE
+from speciate.formulas.fitting import BEST_OFFSET, BEST_SLOPE, fit, run_block
 from speciate.formulas.functions import AnyFunction, Function
 from speciate.formulas.functions_own import address_of
 
@@ -81,20 +80,19 @@ def _fit_each(
             continue
         for cell in range(tree[0] + 1):
             born[cell] = tree[cell]
-        error, current = fit(tree, work, steps, sample)
-        if error < math.inf and (sample < size or not current):
-            error, current = fit(tree, work, 0, size)
+        error = fit(tree, work, steps, sample)
+        if error < math.inf and sample < size:
+            error = fit(tree, work, 0, size)
         if steps and not error < result[ERROR]:  # what suits the sample may fail on the other rows
             changed = False
             for cell in range(tree[0] + 1):
                 changed |= tree[cell] != born[cell]
                 tree[cell] = born[cell]
             if changed:
-                error, current = fit(tree, work, 0, size)
+                error = fit(tree, work, 0, size)
         result[ERROR], result[OFFSET], result[SLOPE] = error, 0.0, 0.0
         if error < math.inf:
-            result[OFFSET] = line[HEIGHT] - line[LINE_SLOPE] * line[CENTRE]
-            result[SLOPE] = line[LINE_SLOPE] * line[UNIT]
+            result[OFFSET], result[SLOPE] = line[BEST_OFFSET], line[BEST_SLOPE]
 
 
 def _aligned(rows: int, columns: int, dtype: DTypeLike) -> Array:

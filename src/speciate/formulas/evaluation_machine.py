@@ -37,7 +37,7 @@ def _tainted(result: Lanes, *operands: Lanes) -> Lanes:
     return result
 
 
-_LIGHT: dict[int, Callable[[Lanes, Lanes], Lanes]] = {
+_COMMON: dict[int, Callable[[Lanes, Lanes], Lanes]] = {
     f.ADD: lambda a, b: a + b,
     f.SUB: lambda a, b: a - b,
     f.MUL: lambda a, b: a * b,
@@ -47,8 +47,6 @@ _LIGHT: dict[int, Callable[[Lanes, Lanes], Lanes]] = {
     f.SQUARE: lambda a, _: a * a,
     f.CUBE: lambda a, _: a * a * a,
     f.SQRT: lambda a, _: a.call("sqrt"),
-}
-_HEAVY: dict[int, Callable[[Lanes, Lanes], Lanes]] = {
     f.EXP: lambda a, _: _tainted(exp(a), a),
     f.LOG: lambda a, _: log(a),
     f.SIN: lambda a, _: sin(a),
@@ -122,7 +120,7 @@ def execute(shape: Shape, code: Any, count: Any, offset: Any, size: Any) -> None
             builder.branch(done)
 
         # Longer vectors overlap their work, and shorter ones compile sooner.
-        for vector, table in ((CHUNK, _LIGHT), (64 if not shape.wide else 32, _HEAVY), (32, _RARE)):
+        for vector, table in ((CHUNK, _COMMON), (32, _RARE)):
             for operation, function in table.items():
                 switch.add_case(operation, block := builder.append_basic_block())
                 emit(block, vector, function)

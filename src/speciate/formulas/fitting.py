@@ -30,11 +30,12 @@ from speciate.formulas.evaluation_machine import (
     magnitude,
 )
 
-UNIT, CENTRE, HEIGHT, SLOPE, SWEPT_SLOPE = range(5)
+UNIT, CENTRE, HEIGHT, SLOPE, SWEPT_SLOPE, BEST_OFFSET, BEST_SLOPE = range(7)
 """`Work.line`: the standardised target is near height + slope * (value * unit - centre)."""
 _CANCELLING = 256  # a result this much smaller than its terms is worked out again
 _SWEEPS = 8
-_FIRST_DAMPING, _EASING, _STIFFENING = 1e-3, 0.1, 30.0
+# The first step is nearly Gauss-Newton's. After a failure, light damping would only fail again.
+_FIRST_DAMPING, _RETRY_DAMPING, _EASING, _STIFFENING = 1e-5, 1.0, 0.02, 10.0
 
 
 @kernel(inline=True)
@@ -174,10 +175,10 @@ def _step(
 
 
 @kernel
-def fit(tree: IntArray, work: Work, steps: int, size: int) -> tuple[float, bool]:
+def fit(tree: IntArray, work: Work, steps: int, size: int) -> float:
     """Try up to `steps` steps on `size` bytes of rows, and keep in `tree` those that help.
 
-    Returns the error, and whether `work.line` belongs to it.
+    Returns the error, and leaves the tree's offset and slope in `work.line`.
     """
     trial, line = work.trial, work.line
     for cell in range(tree[0] + 1):
@@ -192,17 +193,19 @@ def fit(tree: IntArray, work: Work, steps: int, size: int) -> tuple[float, bool]
         better = error < best
         if better:
             best, damping = error, damping * _EASING
+            line[BEST_OFFSET] = line[HEIGHT] - line[SLOPE] * line[CENTRE]
+            line[BEST_SLOPE] = line[SLOPE] * line[UNIT]
             for cell in range(tree[0] + 1):
                 tree[cell] = trial[cell]
         if columns == FIRST_CONSTANT or best == math.inf:
-            return best, better
+            return best
         if better:
             unit, slope = line[UNIT], line[SWEPT_SLOPE]
             for cell in range(((columns + TILE - 1) // TILE * TILE) ** 2):
                 work.kept[cell] = work.sums[cell]
         else:
-            damping = max(damping * _STIFFENING, _FIRST_DAMPING)
+            damping = max(damping * _STIFFENING, _RETRY_DAMPING)
         gain = _step(tree, work, columns, damping, (unit, slope))
         if not gain > enough * best + _precision(work) ** 2 / 16:
-            return best, better
+            return best
         steps -= 1
