@@ -27,8 +27,11 @@ def default_method(problem: Problem) -> Method:
     if len(problem.signs) > 1:
         return NSGA2()
     if isinstance(problem.space, Trees):
-        selection = LexicaseSelection("auto") if problem.cases else TournamentSelection(7)
-        return GA(population=500, selection=selection, size_pressure=0.3)
+        if problem.cases:
+            return GA(population=500, selection=LexicaseSelection("auto"), size_pressure=0.3)
+        # Tournaments lose variety that lexicase keeps, so they need more members.
+        population = min(2000, 2**25 // problem.space.width)
+        return GA(population=population, selection=TournamentSelection(10), size_pressure=0.4)
     if problem.cases:
         return GA(selection=LexicaseSelection("auto"))
     if isinstance(problem.space, Mixed) and (plain := plain_space(problem.space)):

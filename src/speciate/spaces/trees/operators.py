@@ -57,7 +57,7 @@ class TreeMutation(Mutation):
     space without constants.
     """
 
-    rate: float = 0.3
+    rate: float = 0.6
     subtree: float = 4.0
     point: float = 3.0
     constant: float = 3.0
