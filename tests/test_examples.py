@@ -74,3 +74,7 @@ def test_the_can_is_as_high_as_it_is_wide(capsys):
 
 def test_drag_lowers_the_best_throw(capsys):
     assert 33 < problem("program/throw.toml", capsys)["best"]["angle"] < 41
+
+
+def test_evolved_programs_read_digits_held_back():
+    assert script("digits")["accuracy"] > 0.8

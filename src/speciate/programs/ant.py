@@ -11,7 +11,7 @@ from speciate.compiled.threads import Scratch
 from speciate.errors import check_count
 from speciate.programs.builtin import built_in
 from speciate.programs.space import Programs
-from speciate.programs.task import Task
+from speciate.programs.task import Task, tournament_ga
 from speciate.spaces.trees.primitives import Primitive
 
 SIDE = 32
@@ -90,4 +90,4 @@ def santa_fe_ant(time: int = 600, **options: Any) -> Task:
     start[[EAST, TIME, HUNGER]] = 1, check_count("time", time), len(food)
     for row, column in food:
         start[FOOD + row] |= 1 << column
-    return Task(space, _count_eaten, (start, Scratch(_CELLS)), len(food))
+    return Task(space, _count_eaten, (start, Scratch(_CELLS)), len(food), tournament_ga(4000))

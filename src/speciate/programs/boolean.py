@@ -10,7 +10,7 @@ from speciate.compiled.kernel import kernel
 from speciate.errors import check_count
 from speciate.programs.builtin import built_in
 from speciate.programs.space import Programs
-from speciate.programs.task import Task
+from speciate.programs.task import Task, tournament_ga
 from speciate.spaces.trees.primitives import Primitive
 
 MAX_INPUTS = 20
@@ -36,7 +36,8 @@ def _task(gates: list[str], names: list[str], truth: Array, options: dict[str, A
     cases = np.arange(len(truth))
     inputs = np.array([_words(cases >> bit & 1) for bit in range(len(names))])
     used = ALL_ONES >> np.uint64(max(64 - len(truth), 0))
-    return Task(space, _count_right, (inputs, _words(truth), used), len(truth))
+    data = (inputs, _words(truth), used)
+    return Task(space, _count_right, data, len(truth), tournament_ga(4000))
 
 
 def multiplexer(address_bits: int = 3, **options: Any) -> Task:

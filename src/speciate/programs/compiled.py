@@ -65,7 +65,7 @@ def _check_inputs(typing: Any, language: Language, given: Any) -> Any:
 
 def _check_columns(typing: Any, language: Language, given: Any) -> Any:
     language.check_compiles()
-    wanted = types.Array(language.column_kind(), 2, "C")
+    wanted = types.Array(language.column_kind, 2, "C")
     if (
         len(given) != 1
         or not isinstance(given[0], types.Array)

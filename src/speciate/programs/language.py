@@ -165,6 +165,7 @@ class Language:
             wanted = ", ".join(["state"] * self.has_state + names)
             raise InputError(f"These programs take ({wanted:.200}), but were given {count}.")
 
+    @cached_property
     def column_kind(self) -> Any:
         """The kind of the variables, if programs can be run on many cases at once."""
         for each in self.instructions:

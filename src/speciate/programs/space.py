@@ -59,7 +59,7 @@ class RunnableProgram(Program):
         The primitives must be pure. If they are compiled, this is much faster than calling it.
         """
         language, given = self.space.language, np.asarray(columns)
-        dtype = np.dtype(str(language.column_kind()))
+        dtype = np.dtype(language.column_kind.name)
         if given.ndim != 2 or len(given) != len(language.variables):
             raise InputError(language.columns_rule)
         if not np.can_cast(given.dtype, dtype, "same_kind"):
@@ -67,7 +67,7 @@ class RunnableProgram(Program):
         given = np.ascontiguousarray(given, dtype)
         if language.plain_names:
             cases = given.T if dtype == np.uint64 else given.T.tolist()
-            return np.array([self(*case) for case in cases], str(language.returns))
+            return np.array([self(*case) for case in cases], language.returns.name)
         return self.space._each(self._records, given)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -82,8 +82,8 @@ class RunnableProgram(Program):
 
     @cached_property
     def _records(self) -> Array:
-        row = self.space.encode([self])[0]  # which refuses a branch of another type
-        return row[1 : self.size + 1].view(self.space.language.node_dtype)
+        self.space._whole(self)  # compiled code runs only programs of the root's type
+        return np.frombuffer(bytearray(self.packed), self.space.language.node_dtype)
 
     @property
     def _numba_type_(self) -> Any:

@@ -14,7 +14,7 @@ from speciate.compiled.arrays import IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.threads import Scratch
 from speciate.programs.space import Programs
-from speciate.programs.task import Task
+from speciate.programs.task import Task, tournament_ga
 from speciate.spaces.trees.primitives import Primitive
 from speciate.spaces.trees.program import Program
 
@@ -174,7 +174,9 @@ def all_stacks() -> IntArray:
 
 def _task(stacks: IntArray | None, counts_moves: bool) -> Task:
     starts = start_states(training_stacks() if stacks is None else np.asarray(stacks, np.int64))
-    return Task(SPACE, _play, (starts, Scratch(_CELLS), counts_moves), len(starts))
+    return Task(
+        SPACE, _play, (starts, Scratch(_CELLS), counts_moves), len(starts), tournament_ga(300)
+    )
 
 
 def block_stacking(stacks: IntArray | None = None) -> Task:

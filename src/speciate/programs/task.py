@@ -9,6 +9,10 @@ import numpy as np
 from speciate.compiled.arrays import IntArray
 from speciate.compiled.kernel import specialise
 from speciate.engine.fitness import Fitness, KernelFitness
+from speciate.engine.ga import GA
+from speciate.engine.optimize import maximize
+from speciate.engine.result import Result
+from speciate.engine.selection import TournamentSelection
 from speciate.engine.state import Problem
 from speciate.programs.compiled import copy_nodes
 from speciate.programs.space import Programs
@@ -22,9 +26,14 @@ def _with_program(score: Callable[..., Any]) -> Callable[..., float]:
     return score_genome
 
 
+def tournament_ga(population: int) -> GA:
+    """The default method for trees, at another population."""
+    return GA(population=population, selection=TournamentSelection(7), size_pressure=0.3)
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Solve it with `maximize(task.fitness, task.space, target=task.target)`.
+    """A space and a fitness to maximise, with a method that usually solves it.
 
     `function(program, *data)` is its compiled fitness function, and `target` a perfect score.
     """
@@ -33,6 +42,7 @@ class Task:
     function: Callable[..., Any]
     data: tuple[Any, ...]
     target: int
+    method: GA
 
     @property
     def fitness(self) -> Fitness:
@@ -44,3 +54,11 @@ class Task:
         """The fitness of one program, or of its text."""
         problem = Problem(space=self.space, signs=np.ones(1), threads=1, outputs=1)
         return int(self.fitness.bind(problem)(self.space.encode([program]))[0, 0])
+
+    def solve(self, **options: Any) -> Result:
+        """Evolve programs until one is perfect, for at most 500 generations.
+
+        The keywords are those of `maximize`, and replace these settings.
+        """
+        settings: Any = {"method": self.method, "target": self.target, "max_generations": 500}
+        return maximize(self.fitness, self.space, **settings | options)
