@@ -102,7 +102,7 @@ def start_worker(pickled_function: bytes) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run to handle
 
 
-def call_in_worker(genomes: Sequence[Any], outputs: int, forgiving: bool) -> Calls:
+def call_in_worker(genomes: Any, outputs: int, forgiving: bool) -> Calls:
     """`call_each` with the worker's function, and an error that can travel back."""
     global _function
     if _function is None:

@@ -73,7 +73,7 @@ def maximize(
     return _optimize(-1.0, fitness, space, options)
 
 
-def _as_fitness(function: Any, vectorized: bool, workers: int) -> Fitness:
+def _as_fitness(function: Any, vectorized: bool, workers: int, space: Space) -> Fitness:
     if isinstance(function, Fitness):
         return function
     if vectorized:
@@ -84,7 +84,7 @@ def _as_fitness(function: Any, vectorized: bool, workers: int) -> Fitness:
         return PlainFitness(function)
     from speciate.engine.processes import ProcessFitness  # loky is slow to import
 
-    return ProcessFitness(function, workers)
+    return ProcessFitness(function, workers, space)
 
 
 def _optimize(
@@ -108,9 +108,11 @@ def _optimize(
     )
 
     vectorized = bool(given.get("vectorized"))
-    fitness = _as_fitness(function, vectorized, problem.threads if "workers" in given else 1)
+    fitness = _as_fitness(function, vectorized, problem.threads if "workers" in given else 1, space)
     if callable(given.get("constraints")):
-        fitness = ConstrainedFitness(fitness, _as_fitness(given["constraints"], vectorized, 1))
+        fitness = ConstrainedFitness(
+            fitness, _as_fitness(given["constraints"], vectorized, 1, space)
+        )
     if not (problem.noisy or isinstance(function, Fitness)):
         fitness = CachedFitness(fitness)
     return Run(search, fitness, watchers, seed).finish()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -14,10 +15,14 @@ from speciate.engine.calling import Calls, call_in_worker, start_worker
 from speciate.engine.fitness import PlainFitness, failure
 from speciate.engine.state import Problem
 from speciate.errors import InputError
-from speciate.spaces.space import Genes
+from speciate.spaces.space import Genes, Space
 
 _TASK_SECONDS = 0.02  # a task's round trip takes a few tenths of a millisecond
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def _on_row(function: Callable[[Any], Any], space: Space, row: Genes) -> Any:
+    return function(space.decode_each(row[None])[0])
 
 
 class ProcessFitness(PlainFitness):
@@ -25,10 +30,12 @@ class ProcessFitness(PlainFitness):
 
     part_seconds = 3.0  # workers idle at the end of each part, so parts are long
 
-    def __init__(self, function: Callable[[Any], Any], workers: int) -> None:
+    def __init__(self, function: Callable[[Any], Any], workers: int, space: Space) -> None:
         super().__init__(function)
         try:
-            pickled = cloudpickle.dumps(function)
+            # Pickled apart, primitives and fitness would each get their own copy of shared state.
+            sent = partial(_on_row, function, space) if space.holds_code else function
+            pickled = cloudpickle.dumps(sent)
         except Exception as error:
             raise InputError(
                 f"With workers={workers} the fitness function is copied to other processes, "
@@ -53,7 +60,7 @@ class ProcessFitness(PlainFitness):
             tasks = [
                 self._executor.submit(
                     call_in_worker,
-                    problem.space.decode_each(piece),
+                    piece if problem.space.holds_code else problem.space.decode_each(piece),
                     problem.outputs,
                     problem.forgiving,
                 )

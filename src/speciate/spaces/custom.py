@@ -12,7 +12,10 @@ from speciate.errors import InputError, check_function
 from speciate.spaces.operators import Cross, Crossover, Mutate, Mutation, run_loop
 from speciate.spaces.space import Genes, Space
 
-_IN_PLACE = "An operator of your own must change its genomes in place and return nothing."
+_IN_PLACE = (
+    "An operator of your own must change its genomes in place and return nothing "
+    "(for Trees, use ProgramMutation or ProgramCrossover)."
+)
 
 
 def _mutation_loop(change: Callable[..., Any]) -> Callable[..., None]:

@@ -88,6 +88,10 @@ class Mixed(Space):
         return list((1 / len(sizes) + sizes / sizes.sum()) / 2)
 
     @property
+    def holds_code(self) -> bool:
+        return any(space.holds_code for _, space in self.blocks)
+
+    @property
     def dtype(self) -> type[np.generic]:
         return np.uint64
 

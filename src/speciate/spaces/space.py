@@ -50,6 +50,11 @@ class Space(ABC):
     """
 
     @property
+    def holds_code(self) -> bool:
+        """Whether decoded genomes refer to functions that may share state with the fitness."""
+        return False
+
+    @property
     @abstractmethod
     def dtype(self) -> type[np.generic]:
         """The type of a stored cell."""

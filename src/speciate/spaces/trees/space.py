@@ -82,6 +82,10 @@ class Trees(Space):
         return f"Trees({parts}, max_size={self.max_size}, max_depth={self.max_depth})"
 
     @property
+    def holds_code(self) -> bool:
+        return True
+
+    @property
     def dtype(self) -> type[np.generic]:
         return np.int64
 
