@@ -26,9 +26,9 @@ def table(rows):
     return inputs, a * b / (c + 0.7) + np.sin(2 * d) * np.sqrt(e)
 
 
-def least_seconds(*tasks):
+def least_seconds(*tasks, turns=5):
     """The least CPU time of each task, taken in turns."""
-    seconds = np.empty((3, len(tasks)))
+    seconds = np.empty((turns, len(tasks)))
     for turn, index in np.ndindex(seconds.shape):
         began = process_time()
         tasks[index]()
@@ -113,7 +113,8 @@ def generations_a_second(names, steps):
         ).fit(inputs, target)
         sizes[1] = np.mean([each.Genotype.Length for each in model.individuals_[:POPULATION]])
 
-    return GENERATIONS / least_seconds(ours, theirs), sizes
+    ours()  # compile first
+    return GENERATIONS / least_seconds(ours, theirs, turns=1), sizes
 
 
 def report(label, speeds, note=""):

@@ -58,7 +58,7 @@ def _fit_each(
     matrices: FloatArray,
     memory: Array,
 ) -> None:
-    spare = (np.int64(memory.ctypes.data) + _ALIGNMENT) & -_ALIGNMENT
+    spare = (int(np.int64(memory.ctypes.data)) + _ALIGNMENT) & -_ALIGNMENT
     cells = spare + 2 * REGISTER
     operands, line, born = at(words, 0), at(floats, 0), at(words, 1)
     # fmt: off

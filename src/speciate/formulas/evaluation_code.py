@@ -27,7 +27,7 @@ values, and then a derivative for each constant."""
 RESIDUAL, ROOT, CENTRED, FIRST_CONSTANT = range(4)
 
 _A, _B, _RESULT, _NONE = range(4)
-_CHAIN_RULES = {
+_CHAIN_RULES: dict[int, list[tuple[float, ...]]] = {
     # For each argument: a factor, and how the node's adjoint combines with `operation(x, y)`.
     f.ADD: [(1, -1, -1, _NONE, _NONE), (1, -1, -1, _NONE, _NONE)],
     f.SUB: [(1, -1, -1, _NONE, _NONE), (-1, -1, -1, _NONE, _NONE)],
@@ -114,7 +114,7 @@ def translate(tree: IntArray, work: Work, keep: bool) -> int:
             place = work.symbols[symbol]
         else:
             operation, first = work.symbols[symbol], tree[node + 1]
-            binary = np.int64(operation & (2**OPERATION_BITS - 1) < _NEG)
+            binary = 1 if operation & (2**OPERATION_BITS - 1) < _NEG else 0
             a = places[node + 1]
             b = places[node + 1 + binary * (1 if first < BOX else first & FIELD)]
             depth -= 1 + binary
@@ -157,13 +157,13 @@ def differentiate(tree: IntArray, work: Work, count: int) -> tuple[int, int]:
             while child < end:
                 following = second if child < second else end
                 if work.constants[child] > work.constants[following]:
-                    adjoint, combine = adjoints[node], np.int64(rules[rule + 1])
+                    adjoint, combine = adjoints[node], int(rules[rule + 1])
                     if combine >= 0:
                         x, y = rules[rule + 3], rules[rule + 4]
                         a = places[node + 1 if x == _A else second if x == _B else node]
                         b = places[node + 1 if y == _A else second if y == _B else node]
                         if rules[rule + 2] >= 0:
-                            slope = word - operation + np.int64(rules[rule + 2])
+                            slope = word - operation + int(rules[rule + 2])
                             count, a = emit(work, count, slope, free, a, b), free
                         count, adjoint = emit(work, count, combine, free, adjoint, a), free
                         free += REGISTER

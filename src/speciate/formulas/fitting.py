@@ -171,7 +171,7 @@ def _step(
         node = work.nodes[column]
         value = from_bits(tree[node]) + matrix[column * stride] / (scale * work.factors[node])
         work.trial[node] = bits_of(value) if abs(value) < math.inf else tree[node]
-    return gain / kept[stride + 1]
+    return float(gain / kept[stride + 1])
 
 
 @kernel
