@@ -101,6 +101,19 @@ def _tidy_front(
     }
     merger = Tidier(checked, allowed, lambda: False)
 
+    # Rows that mix the columns' values anew, where a moved pole would show.
+    probes = [np.roll(values, 37 * at) for at, values in enumerate(samples[False].values)]
+
+    def reach(tree: Tree) -> FloatArray:
+        return np.atleast_1d(np.abs(evaluate(tree, probes, checked.functions) - checked.mean))
+
+    def is_tame(tree: Tree, raw: Tree) -> bool:
+        known = np.isfinite(before := reach(raw))
+        bound = (
+            2 * before.max(where=known, initial=0) + np.ptp(checked.y) + 1e-12 * abs(checked.mean)
+        )
+        return bool(((reach(tree) <= bound) | ~known).all())
+
     def tidied(tree: Tree, thorough: bool) -> Trial | None:
         """The tidiest version that keeps to the cap, and that rows outside its sample bear out."""
         raw = Trial(tree, checked)
@@ -108,7 +121,8 @@ def _tidy_front(
         for tidier in (tidiers[thorough], merger, None):
             trial = raw if tidier is None else Trial(tidier.tidy(tree, thorough), checked)
             sound = trial.error <= limit + 30 * checked.floor and trial.error < math.inf
-            if sound and len(trial.nodes) <= cap and (not thorough or data.is_finite(trial.tree)):
+            sound = sound and len(trial.nodes) <= cap and is_tame(trial.tree, tree)
+            if sound and (not thorough or data.is_finite(trial.tree)):
                 return trial
         return None
 
@@ -129,7 +143,8 @@ def _tidy_front(
     for trial in sorted(found, key=lambda t: (len(t.nodes), t is not chosen, t.error)):
         size = len(trial.nodes)
         gains = not front or (
-            size > len(front[-1].nodes) and trial.error < front[-1].error - checked.floor
+            size > len(front[-1].nodes)
+            and trial.error + trial.noise() + checked.floor < front[-1].error
         )
         if trial is chosen or (gains and (size >= len(chosen.nodes) or trial.error > chosen.error)):
             front.append(trial)

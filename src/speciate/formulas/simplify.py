@@ -105,19 +105,23 @@ class Tidier:
             return
         changes = np.array([trial.slopes[at] * (new - trial.values[at]) for at, _, new in edits])
         changes[~np.isfinite(changes)] = 0
-        directions = trial.linear[0]
+        directions, second_order = trial.linear[0], np.sum(changes**2, axis=1) ** 2
         changes -= changes @ directions @ directions.T  # the other constants make up for this part
         rises = np.sum((trial.residuals - changes) ** 2, axis=1) - trial.error
         # A very good fit may be the limit of a simpler, exact one, which first order cannot see.
         worth_trying = max(5 * self._price * trial.noise(), min(300 * trial.error, 1e-6), 1e-20)
         seen = set()
-        for which in np.argsort(rises, kind="stable").tolist():
+        for which in np.argsort(rises + second_order, kind="stable").tolist():
             if not rises[which] <= worth_trying:
-                return
+                continue
             tree = self._rewritten(trial.changed({edits[which][0]: edits[which][1]}))
             if tree not in seen and _burden(tree) < _burden(trial.tree):
                 seen.add(tree)
-                yield tree, self._price * trial.noise(changes[which])
+                # A line in place of a curve is no simpler unless it saves a constant.
+                constants = sum(type(node) is float for node in subtrees(tree))
+                no_simpler = isinstance(edits[which][1], tuple) and constants >= len(trial.free)
+                price = -self._price if no_simpler else self._price
+                yield tree, price * trial.noise(changes[which])
 
     def _edits(self, trial: Trial) -> Iterator[tuple[int, Tree, FloatArray | float]]:
         """A node's number, something simpler to put there, and that thing's values."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from speciate.formulas.model_numbers import exact_between
 from speciate.formulas.simplify_trials import Trial
+from speciate.formulas.simplify_writing import Pinned
 
 _REACH = 3.3  # standard errors from the fitted value to an exact one
 _ROUNDING = 0.4  # and to one that is only rounded
@@ -35,7 +36,7 @@ def snapped(trial: Trial, in_time: Callable[[], bool]) -> Trial:
             if moved.error <= limit:
                 break
         else:
-            moved = trial.stepped(0 * following, {at: float(trial.values[at])})
+            moved = Trial(trial.changed({at: Pinned(trial.values[at])}), trial.sample)
         trial = moved
     return trial
 

@@ -108,7 +108,8 @@ class Trial:
         """
         slopes = np.array([self.slopes[at] for at in self.free]).reshape(-1, len(self.residuals))
         slopes[~np.isfinite(slopes)] = 0
-        lengths = np.abs(slopes).max(axis=1) + 1e-300
+        lengths = np.abs(slopes).max(axis=1)
+        lengths[lengths < 1e-280] = 1
         directions, gains, turns = np.linalg.svd((slopes / lengths[:, None]).T, full_matrices=False)
         least = 1e-11 * gains.max(initial=1e-9)
         steps = turns.T / np.maximum(gains, least) / lengths[:, None]

@@ -84,20 +84,18 @@ def _negated(tree: Tree) -> Tree:
 
 
 def _product(factors: Factors, magnitude: float, sign: float) -> _Signed:
-    above = _side([(atom, e) for atom, e in factors if e > 0])
-    below = _side([(atom, -e) for atom, e in factors if e < 0])
+    above = [_raised(atom_tree(atom), e) for atom, e in factors if e > 0 and e != 0.5]
+    below = [_raised(atom_tree(atom), -e) for atom, e in factors if e < 0 and e != -0.5]
+    # Square roots go under one sign.
+    if roots := tuple((atom, 2 * e) for atom, e in factors if abs(e) == 0.5):
+        side = above if any(e > 0 for _, e in roots) else below
+        roots = roots if side is above else tuple((atom, 1.0) for atom, _ in roots)
+        side.append(("sqrt", _product(roots, 1.0, 1)[1]))
     if not math.isfinite(magnitude):
         raise OverflowError
     if (magnitude := cleaned(magnitude)) != 1 or not above:
         above.insert(0, magnitude)
     return sign, ("div", _multiplied(above), _multiplied(below)) if below else _multiplied(above)
-
-
-def _side(factors: list[tuple[Any, float]]) -> list[Tree]:
-    """Square roots go under one sign."""
-    roots = [atom_tree(atom) for atom, exponent in factors if exponent == 0.5]
-    trees = [_raised(atom_tree(atom), exponent) for atom, exponent in factors if exponent != 0.5]
-    return [*trees, ("sqrt", _multiplied(roots))] if roots else trees
 
 
 def _raised(base: Tree, exponent: float) -> Tree:
