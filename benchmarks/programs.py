@@ -215,11 +215,9 @@ def speed(name, task, population, for_deap, for_genoxide, arguments):
             found = [run(task, problem, population, arguments.generations, seed) for seed in seeds]
             seconds[library] = (time.process_time() - began) / len(seeds)
             score, size = np.mean(found, axis=0)
-            print(
-                f"{name:15}{library:9}{seconds[library]:8.3f} s"
-                f"{seconds[library] / seconds['speciate']:7.1f}x  best {score:7.1f}, {size:.0f} nodes",
-                flush=True,
-            )
+            ratio = seconds[library] / seconds["speciate"]
+            line = f"{name:15}{library:9}{seconds[library]:8.3f} s{ratio:7.1f}x"
+            print(f"{line}  best {score:7.1f}, {size:.0f} nodes", flush=True)
 
 
 def solve(name, task, seeds):

@@ -183,3 +183,29 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(sp.InputError, match=message):
             mistake()
+
+
+def test_actions_and_numpy_truths_count_as_numbers_in_python_too():
+    def act(state):
+        state[0] += 1
+
+    def sense(state):
+        return state[0] > 0
+
+    def run(program):
+        return program(np.zeros(1))
+
+    for wrap in (unchanged, numba.njit):
+        actions = [sp.Primitive("act", wrap(act)), sp.Primitive("sense", wrap(sense))]
+        space = sp.Programs([*sp.built_in("add"), *actions])
+        assert wrap(run)(space.parse("(add act (add sense sense))")) == 2
+
+
+def test_a_run_resumes_from_a_checkpoint(tmp_path):
+    def evolve(generations, **options):
+        space = sp.Programs([*sp.built_in("add", "mul"), "x"], max_size=20)
+        options |= {"method": sp.GA(population=20), "max_generations": generations, "seed": 1}
+        return sp.minimize(lambda program: abs(program(1.5) - 77), space, **options)
+
+    evolve(2, checkpoint=tmp_path / "run")
+    assert evolve(5, checkpoint=tmp_path / "run").best == evolve(5).best

@@ -24,6 +24,11 @@ def _count_right(program: Any, inputs: Array, wanted: Array, used: np.uint64) ->
     return right
 
 
+@kernel
+def _count_right_in_one_word(program: Any, inputs: Any, wanted: Array, used: np.uint64) -> int:
+    return popcount(~(program(*inputs) ^ wanted[0]) & used)
+
+
 def _words(bits: Array) -> Array:
     padded = np.pad(bits.astype(bool), (0, -len(bits) % 64))
     return np.packbits(padded, bitorder="little").view("<u8").astype(np.uint64)
@@ -36,8 +41,10 @@ def _task(gates: list[str], names: list[str], truth: Array, options: dict[str, A
     cases = np.arange(len(truth))
     inputs = np.array([_words(cases >> bit & 1) for bit in range(len(names))])
     used = ALL_ONES >> np.uint64(max(64 - len(truth), 0))
-    data = (inputs, _words(truth), used)
-    return Task(space, _count_right, data, len(truth), tournament_ga(4000))
+    few = len(truth) <= 64
+    data = (tuple(inputs[:, 0]) if few else inputs, _words(truth), used)
+    function = _count_right_in_one_word if few else _count_right
+    return Task(space, function, data, len(truth), tournament_ga(4000))
 
 
 def multiplexer(address_bits: int = 3, **options: Any) -> Task:

@@ -127,7 +127,7 @@ class Language:
         """A name for this language alone, which is the same in each process if it is ours."""
         kernels = [each.function for each in self.functions if isinstance(each, Kernel)]
         description = (
-            [each._replace(function=each.function is None) for each in self.instructions],
+            [(each._replace(function=None), each.function is None) for each in self.instructions],
             [(each.__module__, each.__qualname__) for each in kernels],
             (self.returns, self.max_steps, self.has_constants, self.block, self.is_ours),
             source_stamp(["speciate.programs.compiled", *(each.__module__ for each in kernels)]),

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 from numba import types
 
 from speciate.programs.language import Instruction, Language
@@ -62,25 +63,40 @@ class Machine:
         if function is None:
             position = instruction.position + self._language.has_state
             return lambda: inputs[position]
+        usual = _CASTS.get(instruction.returns, int)
+        tidy = _TIDY[usual]
         if instruction.lazy:
-            arguments = [_counted(child, self._steps) for child in children]
+            given = [_counted(child, self._steps) for child in children]
             if instruction.takes_state:
-                return lambda: function(inputs[0], *arguments)
-            return lambda: function(*arguments)
+                return lambda: tidy(function(inputs[0], *given))
+            return lambda: tidy(function(*given))
         if instruction.takes_state:
             if not children:
-                return lambda: function(inputs[0])
+                return lambda: tidy(function(inputs[0]))
             children = [lambda: inputs[0], *children]
         match children:  # the usual counts are spelled out because that is twice as fast
-            case []:
-                return function  # type: ignore[no-any-return]
             case [first]:
-                return lambda: function(first())
+                return lambda: got if type(got := function(first())) is usual else tidy(got)
             case [first, second]:
-                return lambda: function(first(), second())
-            case [first, second, third]:
-                return lambda: function(first(), second(), third())
-        return lambda: function(*[child() for child in children])
+                return lambda: (
+                    got if type(got := function(first(), second())) is usual else tidy(got)
+                )
+        return lambda: tidy(function(*[child() for child in children]))
+
+
+def _tidier(zero: Any) -> Callable[[Any], Any]:
+    """Make a primitive's value behave as in compiled code, where NumPy's True + True is 2."""
+
+    def tidy(value: Any) -> Any:
+        if value is None:
+            return zero
+        return value.item() if type(value) in _NUMPY_SCALARS else value
+
+    return tidy
+
+
+_NUMPY_SCALARS = {np.dtype(code).type for code in "?bhilqBHIefd"}
+_TIDY: dict[Any, Callable[[Any], Any]] = {kind: _tidier(kind()) for kind in (bool, int, float)}
 
 
 def _as_node(item: Node | float, kind: Any) -> Node:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from speciate.compiled.arrays import Array
-from speciate.compiled.kernel import Kernel, is_compiled, specialise
+from speciate.compiled.kernel import kernel
 from speciate.compiled.threads import Scratch
 from speciate.errors import InputError, check_count, settle
 from speciate.programs.compiled import PassedProgram, copy_nodes
@@ -21,11 +22,12 @@ from speciate.spaces.trees.program import Program
 from speciate.spaces.trees.space import Trees
 
 
-def _each_loop(*_: Any) -> Callable[..., Array]:
-    def each(program: Any, columns: Array) -> Array:
-        return program.each(columns)  # type: ignore[no-any-return]
+def _each(program: Any, columns: Array) -> Array:
+    return program.each(columns)  # type: ignore[no-any-return]
 
-    return each
+
+_each_of_ours = kernel(allocates=True)(_each)
+_each_of_theirs = numba.njit(nogil=True)(_each)  # not cached, and with Numba's usual errors
 
 
 class RunnableProgram(Program):
@@ -67,8 +69,9 @@ class RunnableProgram(Program):
         given = np.ascontiguousarray(given, dtype)
         if language.plain_names:
             cases = given.T if dtype == np.uint64 else given.T.tolist()
-            return np.array([self(*case) for case in cases], language.returns.name)
-        return self.space._each(self._records, given)
+            return np.array([self(*case) for case in cases])
+        each: Callable[..., Array] = _each_of_ours if language.is_ours else _each_of_theirs
+        return each(self._records, given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.space, self.packed)
@@ -117,8 +120,8 @@ class Programs(Trees):
         settle(self, language=Language(self, self.max_steps))
 
     def __getstate__(self) -> dict[str, Any]:
-        # These belong to one process's compiler.
-        return {name: item for name, item in vars(self).items() if name not in _LOCAL}
+        # The language belongs to one process's compiler.
+        return {name: item for name, item in vars(self).items() if name != "language"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -127,20 +130,9 @@ class Programs(Trees):
     def decode(self, genes: Genes) -> list[Program]:
         return [RunnableProgram(self, each.packed) for each in super().decode(genes)]
 
-    def assemble(self, nodes: Iterable[Primitive | float], *returns: Hashable) -> Program:  # type: ignore[override]
+    def assemble(self, nodes: Iterable[Primitive | float], *returns: Hashable) -> Program:
         return RunnableProgram(self, super().assemble(nodes, *returns).packed)
 
     def expression(self) -> Expression:
         self.language.check_compiles()
         return Expression(copy_nodes, Scratch(self.max_size, self.language.node_dtype))
-
-    @cached_property
-    def _each(self) -> Callable[..., Array]:
-        # The primitives are named so that they decide whether it is cached, and how errors act.
-        parts = filter(is_compiled, self.language.functions)
-        loop: Any = specialise(_each_loop, *parts)
-        options = {**loop.options, "_nrt": True}
-        return Kernel(loop.function, options, loop.modules).entry
-
-
-_LOCAL = ("language", "_each")

@@ -120,7 +120,7 @@ def _play(program: Any, starts: IntArray, state: IntArray, counts_moves: bool) -
         for cell in range(_CELLS):
             state[cell] = starts[case, cell]
         program(state)
-        total += state[MOVES] if counts_moves else np.int64(state[CORRECT] == BLOCKS)
+        total += state[MOVES] if counts_moves else int(state[CORRECT] == BLOCKS)
     return total
 
 
