@@ -17,7 +17,7 @@ from speciate.engine.result import Result
 from speciate.errors import InputError, check_count, check_number
 from speciate.formulas.functions import AnyFunction, choose_functions, formula_space
 from speciate.formulas.model import MAX_SIZE
-from speciate.formulas.search_algebra import Tree
+from speciate.formulas.model_tree import Tree
 from speciate.formulas.search_data import Sample, prepare
 from speciate.formulas.search_finish import finish
 from speciate.formulas.search_fitness import ConstantFitting, Judge, TreeCost
@@ -27,14 +27,15 @@ from speciate.spaces.space import Genes
 
 _LEARNING: dict[str, type[Learning]] = {"lamarckian": Lamarckian, "baldwinian": Baldwinian}
 _FEW_ROWS, _MANY_ROWS = int(P("FEW", 64)), int(P("MANY", 2048))
-_LAW_SIZES = (16, 24, 20, 32)  # the limits of the restarts, in turn
+import os
+_LAW_SIZES = eval(os.environ.get('SZ','(16, 24, 20, 32)'))  # the limits of the restarts, in turn
 _LAW_ERROR = 0.02  # below this the data may follow a law; above it, it is mostly noise
 _PATIENCE, _LEAST_GAIN = int(P("PAT", 15)), P("GAIN", 8)  # generations, and the price of this many nodes
 _NODE_PRICE = P("PRICE", 2.0)  # divided by the number of rows
 _RANDOM_TREES = 50
 # Effort is counted in nodes times rows, so that it ends a search in the same place on any machine.
 _EFFORT, _CHILD_ROWS = 1.5e9, 100
-_FINISH_SHARE = 0.06
+_FINISH_SECONDS = 0.1
 
 
 def find_formulas(
@@ -76,11 +77,13 @@ def find_formulas(
 
     effort = _EFFORT * min(len(data.sample) / 200, 1)  # few rows support only a short formula
     effort = effort if min(seconds, generations) == math.inf else math.inf
-    budget = _Budget(effort, generations, began + seconds * (1 - _FINISH_SHARE))
+    kept_back = min(seconds / 3, _FINISH_SECONDS * (1 + len(data.sample) * most / 300_000))
+    budget = _Budget(effort, generations, began + seconds - kept_back)
     with np.errstate(all="ignore"):
         judge = Judge(data, chosen, threads)
-        found = _Search(judge, most, _LEARNING[learning.lower()], budget).run(seed)
-        return finish(found, judge, most, began + seconds)
+        search = _Search(judge, most, _LEARNING[learning.lower()], budget)
+        search.run(seed)
+        return finish(search.archive, search.guesses, judge, most, began + seconds)
 
 
 class _Budget(NamedTuple):
@@ -128,8 +131,8 @@ class _Search:
         effort, generations, deadline = self.budget
         return self.effort >= effort or self.generations >= generations or perf_counter() > deadline
 
-    def run(self, seed: int) -> Genes:
-        """The archive, and the first guesses, whose luck the pick has less reason to doubt."""
+    def run(self, seed: int) -> None:
+        """Fill the archive until the budget is spent or a fit is exact."""
         restarts = refinements = 0
         refining = 0.0
         while not self.is_spent:
@@ -146,10 +149,9 @@ class _Search:
                 rows = self.rows(restarts, _FEW_ROWS)
                 most = min(_LAW_SIZES[restarts % len(_LAW_SIZES)], self.most)
                 start = self.guesses[: 0 if restarts % 3 else None]
-                self.evolve(key, rows.relative() if restarts % 5 % 2 else rows, start, most, math.inf)
+                self.evolve(key, rows.relative() if restarts % 5 < P('REL',2) else rows, start, most, math.inf)
                 restarts += 1
         if P("V", 0): print(restarts, refinements, self.generations, f"{self.effort:.2g}", end=" ")
-        return np.concatenate([self.archive, self.guesses])
 
     def rows(self, turn: int, count: int) -> Sample:
         """Each turn gets other rows, so that no run's luck lasts."""
@@ -159,7 +161,10 @@ class _Search:
     def evolve(self, key: int, rows: Sample, start: Genes, most: int, effort: float) -> None:
         """Run the engine until it stops gaining, and keep what it found."""
         price, exact = _NODE_PRICE / max(len(rows), _FEW_ROWS), math.log(self.judge.data.exact)
-        cost, bars = TreeCost(self.judge, self.judge.evaluator(rows), price), np.empty(most + 1)
+        law = effort == math.inf
+        price = P('LP', 0.03) if law else price
+        cost = TreeCost(self.judge, self.judge.evaluator(rows), price, P('CP', 0) * law)
+        bars = np.empty(most + 1)
         start = np.concatenate([self.archive[:1], start, self.space.sample(key, _RANDOM_TREES)])
         method = FrontSearch(
             grammar=self.judge.grammar,
@@ -176,7 +181,7 @@ class _Search:
             nonlocal counted
             self.effort += (result.evaluations - counted) * most * (len(rows) + _CHILD_ROWS) / 2
             self.generations, counted = self.generations + bool(bests), result.evaluations
-            bests.append(result.fitness)
+            bests.append(result.population_fitness.min())
             gain = price * (_LEAST_GAIN if bests[-1] > exact + 1 + price * most else 0.5)
             stalled = len(bests) > _PATIENCE and not bests[-1] < bests[-1 - _PATIENCE] - gain
             return stalled or self.effort > stop or self.is_spent

@@ -11,7 +11,7 @@ from speciate.errors import InputError
 MOST_ROWS = 20_000
 """The final fit reads at most this many rows: more hardly move a few dozen constants."""
 _EXACT = 1e-20
-_FAR = 1000  # a column this many of its own widths from zero is measured from a round number
+_FAR = 300  # a column this many of its own widths from zero is measured from a round number
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -73,11 +73,6 @@ class Prepared:
     exact: float
     """The share of the variance that rounding alone can leave unexplained."""
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether the search works in the user's own units."""
-        return all(each == Units(0.0, 1.0) for each in (*self.units, self.target_units))
-
 
 def prepare(X: FloatArray, y: FloatArray, weights: FloatArray | None) -> Prepared:
     """Check a table and make it ready for the search."""
@@ -125,9 +120,8 @@ def _units(low: float, high: float) -> Units:
     """Round numbers that bring a column near 1. One that is near already keeps its own."""
     if low == high:
         return Units(low, 1.0)
-    origin, middle, half = 0.0, low / 2 + high / 2, high / 2 - low / 2
-    if abs(middle) > 2 * _FAR * half:
-        origin = round(middle, -math.ceil(math.log10(2 * half or high - low)) - 1)
+    far = _FAR * (high - low) < abs(low)
+    origin = round(low, -math.ceil(math.log10(high - low)) - 1) if far else 0.0
     size = max(abs(low - origin), abs(high - origin))
     if 0.3 <= size <= 30:
         return Units(origin, 1.0)

@@ -1,7 +1,7 @@
 """From the search's trees to a front in the user's units, and the formula to trust most."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from time import perf_counter
 
@@ -10,26 +10,19 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray
 from speciate.formulas.evaluation import ERROR
 from speciate.formulas.functions import BUILT_IN
-from speciate.formulas.model_tree import evaluate
-from speciate.formulas.search_algebra import (
-    Tree,
-    condense,
-    leaves_of,
-    map_leaves,
-    size_of,
-    variants,
-)
-from speciate.formulas.search_data import Prepared
+from speciate.formulas.model_tree import Tree, evaluate, size_of, subtrees
 from speciate.formulas.search_fitness import Fitted, Judge
-from speciate.formulas.search_method import P
+from speciate.formulas.simplify_algebra import Algebra
+from speciate.formulas.simplify_writing import sum_tree
 from speciate.spaces.space import Genes
 
 # What a formula must gain, in units of log-likelihood, for each part. The search tries few linear
 # formulas and very many others, so luck favours those more.
-_TERM_PRICE, _NODE_PRICE, _FUNCTION_PRICE = 1.2, P("NP", 1.2), P("FP", 1.5)
+_TERM_PRICE, _NODE_PRICE, _FUNCTION_PRICE = 1.2, 1.2, 1.5
 _POLE_MARGIN = 100  # a fit this much closer than any without a pole shows that the data has one
 _PRUNED_BELOW = 0.01  # with more error than this there is no one true form to look for
-_SCREEN_ROWS, _SCREEN_STEPS, _FINALISTS, _REACH = 128, 8, 8, 3
+_PRUNED_SIZE = 40
+_SCREEN_ROWS, _SCREEN_STEPS, _FINALISTS, _REACH = 128, 8, 4, 3
 
 
 @dataclass(frozen=True)
@@ -42,17 +35,26 @@ class _Entry:
     source: Fitted
 
 
-def finish(found: Genes, judge: Judge, most: int, deadline: float) -> tuple[list[Tree], int]:
-    """The front from smallest to largest, and the position of the pick."""
+def finish(
+    archive: Genes, guesses: Genes, judge: Judge, most: int, deadline: float
+) -> tuple[list[Tree], int]:
+    """The front from smallest to largest, and the position of the pick.
+
+    The likeliest picks come first and then the shortest trees, in case time runs out.
+    """
     sample, finisher = judge.data.sample, _Finisher(judge, most)
     entries = finisher.entries(Fitted(0.0, 1.0, sample.mean(sample.target), 0.0, True))
-    waiting = finisher.ranked(found, judge.whole.score(found)[:, ERROR], len(sample))
-    for place, row in enumerate(waiting):
-        entries += finisher.entries(judge.polish(row))
+    genes = np.concatenate([archive, guesses])
+    errors = judge.whole.score(genes)[:, ERROR].clip(judge.data.exact)
+    doubts = [finisher.doubt(judge.decode(row), errors[at], 2) for at, row in enumerate(genes)]
+    finalists = np.unique(np.round(doubts, 6), return_index=True)[1][:_FINALISTS].tolist()
+    for place, at in enumerate(dict.fromkeys([*finalists, *range(len(archive))])):
+        entries += finisher.entries(judge.polish(genes[at]))
         if perf_counter() > deadline and len(_trusted(entries)) > 1:
             break
-        if place == min(_FINALISTS, len(waiting) - 1):
-            entries += finisher.prune(_least_doubted(_trusted(entries)), deadline)
+        if place == len(finalists) - 1:
+            halfway = (perf_counter() + deadline) / 2
+            entries += finisher.prune(_least_doubted(_trusted(entries)), halfway)
     entries = _trusted(entries)
     front: list[_Entry] = []
     for entry in sorted(entries, key=lambda entry: (entry.size, entry.error, entry.doubt)):
@@ -73,140 +75,133 @@ def _trusted(entries: list[_Entry]) -> list[_Entry]:
 
 
 def _is_linear(tree: Tree) -> bool:
-    if type(tree) is not tuple:
+    if not isinstance(tree, tuple):
         return True
     scaled = tree[0] == "mul" and float in map(type, tree)
     return (scaled or tree[0] in ("add", "sub")) and all(map(_is_linear, tree[1:]))
 
 
-def _functions_in(tree: Tree) -> int:
-    if type(tree) is not tuple:
-        return 0
-    return int(tree[0] not in ("add", "sub", "mul")) + sum(map(_functions_in, tree[1:]))
-
-
-def doubt(tree: Tree, error: float, rows: int) -> float:
-    """A description length: the lower, the better a formula is likely to do on new rows."""
-    leaves = leaves_of(tree)
-    constants = sum(type(leaf) is float for leaf in leaves)
-    price = _NODE_PRICE * size_of(tree) + _FUNCTION_PRICE * _functions_in(tree)
-    if _is_linear(tree):
-        price = _TERM_PRICE * max(constants, len(leaves) - constants)
-    # Each constant can fit one row exactly, so that row is no evidence.
-    return max(rows - constants, 0) / 2 * math.log(error) + price
-
-
-def _rounded(leaf: Tree) -> Tree:
-    """A constant that is a short number but for rounding errors, as that number."""
-    if type(leaf) is float and math.isclose(short := float(f"{leaf:.5g}"), leaf, rel_tol=1e-10):
-        return short
-    return leaf
+def _with_leaves(tree: Tree, change: Callable[[int], Tree]) -> Tree:
+    """The tree with each column changed, and plain floats for constants."""
+    if isinstance(tree, tuple):
+        return (tree[0], *[_with_leaves(branch, change) for branch in tree[1:]])
+    return change(tree) if isinstance(tree, int) else float(tree)
 
 
 class _Finisher:
     """Writes fitted trees out in the user's units, and measures them there."""
 
     def __init__(self, judge: Judge, most: int) -> None:
-        self.judge, self.most = judge, most
-        self.data: Prepared = judge.data
+        self.judge, self.most, self.data = judge, most, judge.data
         self.sample = sample = judge.data.sample
-        scales = np.array([each.scale for each in self.data.units])
-        self.columns = dict(enumerate(sample.columns * scales[:, None]))
+        self.columns = {
+            position: units.origin + units.scale * sample.columns[column]
+            for column, (position, units) in enumerate(
+                zip(self.data.positions, self.data.units, strict=True)
+            )
+        }
         self.functions = BUILT_IN | {function.name: function for function in judge.functions}
+        self.algebra = Algebra(self.columns, self.functions, judge.numbers)
         self.unary = [function.name for function in judge.functions if function.arity == 1]
-        self.screen = judge.evaluator(sample.first(_SCREEN_ROWS))
-        self.variance = sample.variance(sample.target) or 1.0
+        self.variance = sample.variance(sample.target)
 
-    def ranked(self, genes: Genes, errors: FloatArray, rows: int) -> Genes:
-        """The trees that have a value, with the likeliest picks first."""
-        genes, errors = genes[errors < math.inf], errors[errors < math.inf].clip(self.data.exact)
-        doubts = rows / 2 * np.log(errors) + _NODE_PRICE * genes[:, 0]
-        return genes[np.unique(doubts.round(6), return_index=True)[1]]
+    def doubt(self, tree: Tree, error: float, scaling: int) -> float:
+        """A description length: the lower, the better a formula is likely to do on new rows.
 
-    def values(self, tree: Tree) -> FloatArray:
-        return np.asarray(evaluate(tree, self.columns, self.functions))
+        `scaling` counts the constants outside the tree. The tree is in the search's units, so
+        that the user's do not sway the pick.
+        """
+        nodes = list(subtrees(tree))
+        constants = scaling + sum(isinstance(node, float) for node in nodes)
+        if _is_linear(tree):
+            columns = sum(isinstance(node, int) for node in nodes)
+            price = _TERM_PRICE * (columns + scaling) + 1e-3 * len(nodes)
+            constants = min(constants, columns + scaling)
+        else:
+            names = [node[0] for node in nodes if isinstance(node, tuple)]
+            bends = sum(name not in ("add", "sub", "mul") for name in names)
+            price = _NODE_PRICE * (len(nodes) + 2 * scaling) + _FUNCTION_PRICE * bends
+        # Each constant can fit one row exactly, so that row is no evidence.
+        return max(len(self.sample) - constants, 1e-9) / 2 * math.log(error) + price
 
     def error(self, tree: Tree) -> float:
         units = self.data.target_units
-        missed = (self.values(tree) - units.origin) / units.scale - self.sample.target
+        values = evaluate(tree, self.columns, self.functions)
+        missed = (values - units.origin) / units.scale - self.sample.target
         error = self.sample.mean(missed**2) / self.variance
         return max(error, self.data.exact) if math.isfinite(error) else math.inf
 
-    def entries(self, fitted: Fitted) -> list[_Entry]:
-        """The formula with its scale and offset, and without those that hardly matter."""
+    def placed(self, column: int) -> Tree:
+        """A searched column in terms of the user's."""
+        units, position = self.data.units[column], self.data.positions[column]
+        shifted = ("sub", position, units.origin) if units.origin else position
+        return shifted if units.scale == 1 else ("mul", 1 / units.scale, shifted)
+
+    def forms(self, fitted: Fitted) -> Iterator[tuple[Tree, int]]:
+        """The formula with its scale and offset, then without, each with how many it kept."""
         units, sample = self.data.target_units, self.sample
-        tree = map_leaves(fitted.tree, self.scaled)
+        tree = _with_leaves(fitted.tree, self.placed)
         scale, offset = units.scale * fitted.scale, units.origin + units.scale * fitted.offset
-        forms = [("add", ("mul", scale, tree), offset) if scale else offset]
-        if scale and abs(fitted.offset) < 0.1 * math.sqrt(self.variance):
-            values = self.values(tree)
-            peak = np.abs(values).max()
-            alone = sample.mean(values / peak * sample.target) / sample.mean((values / peak) ** 2)
-            forms.append(("add", ("mul", float(units.scale * alone / peak), tree), units.origin))
-        if scale and abs(abs(scale) - 1) < 0.01:
-            forms += [("add", ("mul", math.copysign(1, scale), tree), at) for at in (offset, 0.0)]
+        yield (("add", ("mul", scale, tree), offset), 2) if scale else (offset, 1)
+        close = fitted.error < _PRUNED_BELOW and fitted.offset**2 < _PRUNED_BELOW * self.variance
+        if scale and (close or self.most < 10):
+            values = evaluate(tree, self.columns, self.functions)
+            values = values / (peak := np.abs(values).max())
+            alone = float(sample.mean(values * sample.target) / peak / sample.mean(values**2))
+            yield ("add", ("mul", units.scale * alone, tree), units.origin), 1
+            if abs(scale - 1) < 0.1:
+                yield tree, 0
+
+    def entries(self, fitted: Fitted) -> list[_Entry]:
         entries = []
-        for form in forms:
-            short = condense(form, self.judge.numbers)
-            # Algebra can overflow and rounding can matter, so the tidiest that still fits is kept.
-            bound = fitted.error * (1 + 1e-6) + self.data.exact if form is forms[0] else math.inf
-            for option in (map_leaves(short, _rounded), short, form):
-                if (error := self.error(option)) <= bound:
-                    break
-            final = map_leaves(option, self.placed)
-            if error < math.inf and (size := size_of(final)) <= self.most:
-                # Doubt is judged in the search's units, so that the user's do not sway it.
-                plain = option if self.data.is_plain else self.plain(fitted, form)
-                entries.append(_Entry(final, size, error, doubt(plain, error, len(sample)), fitted))
+        for form, scaling in self.forms(fitted) if fitted.error < math.inf else ():
+            error = self.error(form)
+            try:
+                short = _with_leaves(sum_tree(self.algebra.normal(form)), int)
+            except (ArithmeticError, ValueError):  # merged constants can leave a float's range
+                short = form
+            if size_of(short) < size_of(form) and self.error(short) <= error * 1.001:
+                form = short
+            if error < math.inf and (size := size_of(form)) <= self.most:
+                doubt = self.doubt(fitted.tree, error, scaling)
+                entries.append(_Entry(form, size, error, doubt, fitted))
         return entries
 
-    def plain(self, fitted: Fitted, form: Tree) -> Tree:
-        if type(form) is not tuple:
-            return form
-        offset = 0.0 if form[2] == self.data.target_units.origin else fitted.offset
-        return condense(("add", ("mul", fitted.scale, fitted.tree), offset), self.judge.numbers)
-
-    def scaled(self, leaf: Tree) -> Tree:
-        scale = self.data.units[leaf].scale if type(leaf) is int else 1.0
-        return leaf if scale == 1 else ("mul", 1 / scale, leaf)
-
-    def placed(self, leaf: Tree) -> Tree:
-        # The origin goes in after the algebra, which would multiply it out and lose digits.
-        if type(leaf) is not int:
-            return leaf
-        origin, position = self.data.units[leaf].origin, self.data.positions[leaf]
-        return ("add", position, -origin) if origin else position
-
     def shorter(self, tree: Tree) -> Iterator[Tree]:
-        """What might stand for a subtree: a constant, or a part of it, bare or in a function."""
-        if type(tree) is not tuple:
+        """The tree with one subtree cut to a constant, or to a part, bare or in a function."""
+        if not isinstance(tree, tuple):
             return
         yield 1.0
         parts = list(tree[1:])
         for _ in range(_REACH):
             for part in parts:
-                if type(part) is not float:
+                if not isinstance(part, float):
                     yield part
                     if size_of(part) + 1 < size_of(tree):
                         yield from ((name, part) for name in self.unary)
-            parts = [inner for part in parts if type(part) is tuple for inner in part[1:]]
+            parts = [inner for part in parts if isinstance(part, tuple) for inner in part[1:]]
+        for place in range(1, len(tree)):
+            for branch in self.shorter(tree[place]):
+                yield (*tree[:place], branch, *tree[place + 1 :])
 
     def prune(self, best: _Entry, deadline: float) -> list[_Entry]:
         """Cut out one part after another while the formula is the better for it."""
-        entries: list[_Entry] = []
+        judge, entries = self.judge, list[_Entry]()
+        screen = judge.evaluator(self.sample.first(_SCREEN_ROWS))
         while best.error < _PRUNED_BELOW and perf_counter() < deadline:
-            tree = best.source.tree
-            trials = [condense(tree, self.judge.numbers), *variants(tree, self.shorter)]
-            genes = self.judge.encode(trials, size_of(tree) + 1)
-            errors = self.screen.fit(genes, _SCREEN_STEPS)[:, ERROR]
-            fits = map(self.judge.polish, self.ranked(genes, errors, self.screen.rows)[:_FINALISTS])
-            new = [
-                entry
-                for fitted in fits
-                if fitted.defined >= best.source.defined and fitted.error < 2 * best.error
-                for entry in self.entries(fitted)
-            ]
-            entries += new
-            if best is (best := _least_doubted([best, *new])):
+            if (size := size_of(best.source.tree)) > _PRUNED_SIZE:
                 break
+            genes = judge.encode(list(self.shorter(best.source.tree)), size + 1)
+            errors = screen.fit(genes, _SCREEN_STEPS)[:, ERROR].clip(self.data.exact)
+            doubts = screen.rows / 2 * np.log(errors) + _NODE_PRICE * genes[:, 0]
+            new = []
+            for row in genes[np.unique(doubts.round(6), return_index=True)[1][:_FINALISTS]]:
+                fitted = judge.polish(row)
+                if fitted.defined >= best.source.defined and fitted.error < 2 * best.error:
+                    new += self.entries(fitted)
+            entries += new
+            shorter = _least_doubted([best, *new])
+            if shorter is best:
+                break
+            best = shorter
         return entries

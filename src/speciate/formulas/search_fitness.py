@@ -14,7 +14,7 @@ from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import Problem
 from speciate.formulas.evaluation import ERROR, Evaluator
 from speciate.formulas.functions import AnyFunction
-from speciate.formulas.search_algebra import Tree
+from speciate.formulas.model_tree import Tree
 from speciate.formulas.search_data import Prepared, Sample
 from speciate.formulas.search_intervals import is_defined, is_defined_in_parts
 from speciate.formulas.search_method import P
@@ -23,8 +23,10 @@ from speciate.spaces.space import Genes
 from speciate.spaces.trees.nodes import BOX, FIELD, SIZE_BITS
 
 # A tree that may have a pole can still lead to a law, but is no use where gains are small.
-_POLE_COST = P("POLE", 0.5)
-_FIRST_STEPS, _LATER_STEPS, _FINAL_STEPS = int(P("S1", 1)), int(P("S2", 6)), 30
+_POLE_COST = 0.5
+import os
+_STAGES, _FINAL_STEPS = eval(os.environ.get("ST", "2,3,10")), 30
+_MOMENTUM = P("MO", 2)
 _HOPE = P("HOPE", 15)  # a child within this many nodes' price of its rivals is fitted further
 
 
@@ -60,9 +62,9 @@ class Judge:
         cells: list[int] = []
 
         def write(tree: Tree) -> None:
-            if type(tree) is float:
+            if isinstance(tree, float):
                 cells.append(int(np.float64(tree).view(np.int64)))
-            elif type(tree) is int:
+            elif isinstance(tree, int):
                 cells.append(BOX | (len(self.functions) + tree) << SIZE_BITS | 1)
             else:
                 place = len(cells)
@@ -74,10 +76,7 @@ class Judge:
         genes = np.zeros((len(trees), width), np.int64)
         for row, tree in zip(genes, trees, strict=True):
             cells.clear()
-            try:
-                write(tree)
-            except KeyError:  # algebra can bring in add and mul, which may not have been chosen
-                continue
+            write(tree)
             if len(cells) < width:
                 row[: len(cells) + 1] = len(cells), *cells
         return genes[genes[:, 0] > 0]
@@ -114,6 +113,7 @@ def _fill_costs(
     genes: Genes,
     results: FloatArray,
     price: float,
+    constant_price: float,
     exact: float,
     opcodes: IntArray,
     box: FloatArray,
@@ -123,6 +123,8 @@ def _fill_costs(
     for row in range(len(genes)):
         error = results[row, ERROR]
         costs[row] = math.log(max(error, exact)) + price * genes[row, 0]
+        for place in range(1, genes[row, 0] + 1):
+            costs[row] += constant_price if genes[row, place] < BOX else 0.0
         if error < math.inf and not is_defined(genes[row], opcodes, box, stack):
             costs[row] += _POLE_COST
 
@@ -134,13 +136,15 @@ class TreeCost(Fitness):
     judge: Judge
     evaluator: Evaluator
     price: float
+    constant_price: float = 0.0
+    """What a constant costs on top."""
 
     def fit(self, genes: Genes, steps: int) -> FloatArray:
         """The costs after up to `steps` steps on the constants, which change in place."""
         data, opcodes = self.judge.data, self.judge.grammar.opcodes
         results, costs = self.evaluator.fit(genes, steps), np.empty(len(genes))
         stack = np.zeros(2 * genes.shape[1] + 2)
-        _fill_costs(genes, results, self.price, data.exact, opcodes, data.box, stack, costs)
+        _fill_costs(genes, results, self.price, self.constant_price, data.exact, opcodes, data.box, stack, costs)
         return costs
 
     def bind(self, problem: Problem) -> Evaluate:
@@ -157,14 +161,16 @@ class ConstantFitting(LocalSearch):
 
     def bind(self, problem: Problem) -> Improve:
         def improve(key: int, genes: Genes, scores: FloatArray, score: Score) -> None:
-            costs, nodes = scores[:, COST], genes[:, 1:]
+            costs, nodes = scores[:, COST], genes[:, 1 : len(self.bars)]
             has_constant = ((nodes < BOX) & (nodes != 0)).any(axis=1)
             rows = np.flatnonzero(has_constant & (costs < math.inf) & (scores[:, VIOLATION] == 0))
-            for steps in (_FIRST_STEPS, _LATER_STEPS):
+            for steps in _STAGES:
                 trials = genes.take(rows, 0)
                 theirs = self.cost.fit(trials, steps)
-                better = theirs < costs[rows]
+                gains = costs[rows] - theirs
+                better = gains > 0
                 genes[rows[better]], costs[rows[better]] = trials[better], theirs[better]
-                rows = rows[theirs < self.bars[trials[:, 0]] + _HOPE * self.cost.price]
+                hopes = theirs - _MOMENTUM * gains - _HOPE * self.cost.price
+                rows = rows[(gains > self.cost.price / 8) & (hopes < self.bars[trials[:, 0]])]
 
         return improve

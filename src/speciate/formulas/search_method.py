@@ -19,7 +19,8 @@ from speciate.spaces.operators import each_pair
 from speciate.spaces.space import Genes
 
 _FORMS = 2**16  # remembered, at most
-_ALIKE = 0.25  # costs within this share of a node's price count as the same formula
+import os
+_ALIKE = float(os.environ.get('AL', 0.25))  # costs within this share of a node's price count as the same formula
 _RIVALS = 4  # a child must come near the cost of this many members that are no larger
 import os
 P = lambda k, d: float(os.environ.get(k, d))
@@ -110,4 +111,4 @@ class _FrontKeeper(Strategy):
         _count_betters(order, costs, sizes, recipe.price, seen, counts, betters, recipe.bars)
         kept = betters.argsort(kind="stable")[: min(recipe.population, max(counts[-1], 1))]
         population.genes, population.scores = genes.take(kept, 0), scores.take(kept, 0)
-        population.memory["standing"] = betters.take(kept)
+        population.memory["standing"] = betters.take(kept) + P("TI", 0) * np.argsort(np.argsort(population.scores[:, COST])) / len(kept)

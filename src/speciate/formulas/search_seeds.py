@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Collection
+from functools import reduce
 from time import perf_counter
 
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray
 from speciate.formulas.functions import BUILT_IN
-from speciate.formulas.search_algebra import Tree, joined, leaves_of, size_of
+from speciate.formulas.model_tree import Tree, size_of, subtrees
 from speciate.formulas.search_data import Sample
 
 _MOST_COLUMNS = 30  # products are tried among this many of the columns
@@ -26,13 +27,13 @@ def first_guesses(
     guesses = _power_laws(sample, names)
     if "add" in names:
         linear = [(column, sample.columns[column]) for column in columns]
-        guesses += (sums := _stepwise(sample, target, [], linear, most, math.inf))
+        guesses += (sums := _stepwise(sample, target, [], linear, most - 2, math.inf))
         if len(columns) > _MOST_COLUMNS and sums:
-            columns = [leaf for leaf in leaves_of(sums[-1]) if type(leaf) is int][:_MOST_COLUMNS]
+            columns = [leaf for leaf in subtrees(sums[-1]) if type(leaf) is int][:_MOST_COLUMNS]
             linear = [linear[column] for column in columns]
         shapes = [each for column in columns for each in _shapes(sample, box, column, names)]
-        guesses += _stepwise(sample, target, [], shapes, most, deadline)
-        guesses += _stepwise(sample, target, linear, shapes, most, deadline)
+        guesses += _stepwise(sample, target, [], shapes, most - 2, deadline)
+        guesses += _stepwise(sample, target, linear, shapes, most - 2, deadline)
         if "exp" in names and (target.min() > 0 or target.max() < 0):
             logarithms = _stepwise(sample, np.log(abs(target)), [], shapes, most // 2, deadline)
             guesses += [("exp", tree) for tree in logarithms]
@@ -47,9 +48,7 @@ def _shapes(
     shapes: list[tuple[Tree, FloatArray]] = [(column, values)]
     if ((values == low) | (values == high)).all():
         return shapes
-    smooth = high - low < 7
-    allowed = {"square": True, "sqrt": low >= 0, "log": low > 0, "sin": smooth, "cos": smooth}
-    for name, defined in allowed.items():
+    for name, defined in (("square", True), ("sqrt", low >= 0), ("log", low > 0)):
         if defined and name in names:
             shapes.append(((name, column), BUILT_IN[name].numpy(values)))
     if "div" in names and (low > 0 or high < 0):
@@ -57,11 +56,16 @@ def _shapes(
     return shapes
 
 
-def _product(first: Tree, second: Tree) -> Tree:
+def _joined(name: str, trees: list[Tree]) -> Tree:
+    return reduce(lambda first, second: (name, first, second), trees)
+
+
+def _product(first: Tree | None, second: Tree) -> Tree:
     if first is None:
         return second
-    inverse = type(second) is tuple and second[0] == "div"
-    return ("div", first, second[2]) if inverse else ("mul", first, second)
+    if isinstance(second, tuple) and second[0] == "div":
+        return ("div", first, second[2])
+    return ("mul", first, second)
 
 
 def _stepwise(
@@ -74,7 +78,7 @@ def _stepwise(
 ) -> list[Tree]:
     """Ever longer sums, each with the term that gains most for its size.
 
-    A term is one of the `shapes`. Given `stems`, it may be multiplied by one, or by an earlier term.
+    A term is one of the `shapes`. Given `stems`, it may also be times one, or an earlier term.
     """
     if not shapes or perf_counter() > deadline:
         return []
@@ -87,10 +91,10 @@ def _stepwise(
     whole = bases**2 @ squared
     left = whole - (bases * axes[0] @ table) ** 2
     sizes = np.array([size_of(tree) for tree, _ in shapes])
-    costs = np.array([sizes + 3, *(sizes + 4 + size_of(tree) for tree in trees[1:])])
+    costs = np.array([sizes + 3, *(sizes + 4 + size_of(tree) for tree, _ in stems)])
     residual = target * root - axes[0] * (axes[0] @ (target * root))
     gains, least = bases * residual @ table, _NEW**2 * (residual @ residual)
-    terms, values, sums, size = [], [root], [], -3
+    terms, values, sums, size = [], [root], list[Tree](), -1
     while residual @ residual > least and perf_counter() < deadline:
         merits = np.where(left > _NEW * whole, gains**2 / left, 0.0) / np.sqrt(costs)
         merits = np.where(np.isfinite(merits) & (size + costs <= most), merits, 0.0)
@@ -112,7 +116,7 @@ def _stepwise(
             gains = np.vstack([gains, term * residual @ table])
             costs = np.vstack([costs, sizes + 4 + size_of(terms[-1])])
         fit = np.linalg.solve(axes @ np.transpose(values), axes @ (target * root))[1:].tolist()
-        sums.append(joined("add", [("mul", *each) for each in zip(fit, terms, strict=True)]))
+        sums.append(_joined("add", [("mul", *each) for each in zip(fit, terms, strict=True)]))
     return sums
 
 
@@ -133,9 +137,9 @@ def _power_laws(sample: Sample, names: Collection[str]) -> list[Tree]:
         for halves in (2 * np.round(powers), np.round(2 * powers)):
             above, below = (_powers(columns.tolist(), sign * halves, names) for sign in (1, -1))
             if below and "div" in names:
-                laws.append(("div", joined("mul", above or [1.0]), joined("mul", below)))
+                laws.append(("div", _joined("mul", above or [1.0]), _joined("mul", below)))
             elif above:
-                laws.append(joined("mul", above))
+                laws.append(_joined("mul", above))
     return laws
 
 
