@@ -102,8 +102,8 @@ def prepare(X: FloatArray, y: FloatArray, weights: FloatArray | None) -> Prepare
     table = (table - origins) / scales
     sample = Sample(table.T[:-1], table[:, -1], np.bincount(copies, weights[rows]))
     box = np.column_stack([(low - origins) / scales, (high - origins) / scales])[:-1].ravel()
-    widths = np.maximum(high / 2 - low / 2, np.finfo(np.float64).tiny)
-    rounding = (_EPSILON * np.maximum(-low, high) / widths)[low < high].max(initial=0.0)
+    sizes, halves = np.maximum(-low, high), high / 2 - low / 2
+    rounding = _EPSILON * (sizes[halves > 0] / halves[halves > 0]).max(initial=0.0)
     exact = min(max(_EXACT, (10 * rounding) ** 2), 1e-10)
     sample = sample.take(_spread(len(sample), len(sample)))
     return Prepared(sample, used[:-1], units[:-1], units[-1], box, exact)
