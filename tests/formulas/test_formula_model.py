@@ -66,7 +66,9 @@ def test_the_text_computes_what_the_tree_does():
             if not (np.abs(expected) < 1e4).all():
                 continue
             try:
-                found = eval(str(formula(tree, "a", "b")), NUMPY | dict(a=values[0], b=values[1]))
+                found = eval(
+                    str(formula(tree, "a", "b")), NUMPY | dict(zip("ab", values, strict=True))
+                )
             except (ZeroDivisionError, OverflowError):  # Python's own numbers have no infinity
                 continue
         assert found == pytest.approx(expected, rel=1e-7, abs=1e-7), tree
@@ -165,11 +167,11 @@ def test_a_damaged_file_is_refused_in_one_line_or_is_a_working_model(tmp_path):
     assert all(message.isprintable() and len(message) < 300 for message in refusals)
 
 
-@pytest.mark.parametrize("levels", [101, 5000])
+@pytest.mark.parametrize("levels", [250, 5000])
 def test_a_formula_past_the_limits_is_refused(levels):
     payload = json.loads(STORED.read_bytes())["payload"]
     payload["front"][1]["nodes"] = [{"function": "sin"}] * levels + [{"input": 0}]
-    with pytest.raises(InputError, match="500 nodes and 100 levels"):
+    with pytest.raises(InputError, match="500 nodes and 250 levels"):
         Front.from_payload(payload)
 
 
@@ -181,3 +183,14 @@ def test_predicting_and_exporting_import_nothing_slow(tmp_path):
         "assert not {'numba', 'sympy', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, STORED, tmp_path / "t.csv"], check=True)
+
+
+@pytest.mark.parametrize("name", ["add", "div", "pow", "sin"])
+def test_a_formula_at_the_limits_loads_prints_and_predicts(name):
+    tree = 0
+    for _ in range(249):
+        tree = (name, *[0] * (name != "sin"), tree)
+    saved = Front((formula(tree, "x0"),), 0).to_payload()
+    loaded = Front.from_payload(saved).chosen
+    assert str(loaded).count("x0") == loaded.latex().count("x_{0}") == (1 if name == "sin" else 250)
+    assert loaded.predict(table_from_data([[1.0]])) == evaluate(tree, [1.0], BUILT_IN)

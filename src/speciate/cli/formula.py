@@ -1,5 +1,6 @@
 """`speciate formula`."""
 
+import re
 from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -146,14 +147,12 @@ def front_lines(front: "Front") -> list[str]:
     room = width() - len(leads[0]) - 2
     texts = ["formula", *(str(front[at]) for at in places)]
     texts = [text if len(text) <= room else text[: room - 3] + "..." for text in texts]
-    title = "Formulas by size, with R2 on all rows. * is chosen; --shorten SIZE takes another."
+    title = "Formulas by size, with training R2. * is chosen; --shorten N takes another."
     return [*wrapped(title), *map("  ".join, zip(leads, texts, strict=True))]
 
 
 def _folded(equation: str, first: str, rest: str) -> list[str]:
     """Lines that break only before a + or a -, so that no name or number is split."""
-    import re
-
     lines = [first]
     for term in re.findall(r"(?:`[^`]*`|\[[^]]*\]|.)+?(?= [-+] |$)", equation):
         if lines[-1] != first and len(lines[-1] + term) > width():

@@ -17,8 +17,8 @@ from speciate.formulas.simplify import Tidier
 from speciate.formulas.simplify_trials import Sample, Trial
 from speciate.tables.table import Table
 
-_TIDYING_SHARE, _TIDYING_SECONDS = 0.1, 1.0  # of a time limit, and at most
-_CHECKED_ROWS, _PICK_ROWS, _OTHER_ROWS = 20_000, 8_000, 2_000
+_TIDYING_SHARE, _TIDYING_SECONDS = 0.08, 1.0  # of a time limit, and at most
+_CHECKED_ROWS, _PICK_ROWS, _OTHER_ROWS = 10_000, 5_000, 2_000
 _NEARLY_EXACT = 0.01
 
 
@@ -50,8 +50,10 @@ def learn_formulas(
 
     from speciate.formulas.search import find_formulas  # slow to import, so on the clock
 
-    kept_back = min(_TIDYING_SHARE * seconds, _TIDYING_SECONDS) + 5e-8 * len(y)
-    left = max(seconds - kept_back - (perf_counter() - started), 0)
+    tidying = min(_TIDYING_SHARE * seconds, _TIDYING_SECONDS)
+    # Measuring the front, and checking the pick on every row, cannot be cut short.
+    checking = 0.04 + 1.5e-5 * min(len(y), _CHECKED_ROWS) + 2e-7 * len(y)
+    left = max(seconds - tidying - checking - (perf_counter() - started), 0)
     trees, pick = find_formulas(
         values.T if inputs else np.zeros((len(y), 1)),
         y,
@@ -65,7 +67,7 @@ def learn_formulas(
         threads=threads,
     )
     # Even a search that overran, as it does while compiling, deserves a tidy answer.
-    deadline = max(started + seconds - kept_back / 4, perf_counter() + kept_back / 2)
+    deadline = max(started + seconds - checking, perf_counter() + tidying / 2)
     data = _Data(values, y, weights, vocabulary)
     with np.errstate(all="ignore"):
         return _tidy_front(trees, pick, data, [f.name for f in chosen], cap, deadline)

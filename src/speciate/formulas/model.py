@@ -22,7 +22,7 @@ from speciate.tables.words import quoted
 __all__ = ["Formula", "Front", "Tree", "Vocabulary"]
 
 MAX_SIZE = 500
-MAX_DEPTH = 100
+MAX_DEPTH = 250
 _BLOCK_ROWS = 16_384  # so that the parts of a formula stay in the cache
 
 
@@ -60,7 +60,7 @@ class Vocabulary:
 
 @dataclass(frozen=True, repr=False)
 class Formula:
-    """One formula. Print it. `r2` is its R2 on the rows that it was fitted to."""
+    """One formula. Print it. `r2` is its R2 on the training rows, or on a sample of many."""
 
     tree: Tree
     r2: float

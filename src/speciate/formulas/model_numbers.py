@@ -51,9 +51,9 @@ def exact_between(low: float, high: float) -> list[Exact]:
 def exact_form(value: float) -> Exact | None:
     """The exact spelling of a positive number, unless its decimals are as plain: 2.1, not 21/10."""
     for one in exact_between(value, value):
-        if one.power or one.root > 1 or one.bottom in (1, 2, 4) or float(f"{value:.6g}") != value:
+        if one.power or one.root > 1 or one.bottom == 1 or float(f"{value:.6g}") != value:
             return one
-        if one.top == 1 and one.bottom % 5:
+        if one.top <= 3 and one.bottom % 5:
             return one
     return None
 

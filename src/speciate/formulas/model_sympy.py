@@ -23,6 +23,8 @@ def to_sympy(tree: Tree, names: Sequence[str], functions: Functions) -> Any:
     # SymPy would spread a number over a sum or take one out of exp, and so lose digits or overflow
     # in 0.1*(t - 1e9). It would also work out powers of numbers, however long that takes.
     first = parts[0]
+    if name == "pow" and isinstance(tree[2], float) and tree[2] % 1 == 0.5:
+        parts[1] = sympy.Rational(tree[2])
     if (
         (name == "mul" and first.is_Number and parts[1].is_Add)
         or (name == "exp" and (first.is_Add or first.is_number))

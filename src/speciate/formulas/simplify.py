@@ -142,6 +142,7 @@ class Tidier:
                 line = ("add", ("mul", float(slope), node[1]), float(mean - slope * centre))
                 if np.isfinite(slope):
                     yield at, line, mean + slope * offsets
+                    yield at, line[1], slope * inner
 
 
 def _burden(tree: Tree) -> int:

@@ -18,13 +18,16 @@ _COINCIDENCE = 0.25
 def snapped(trial: Trial, in_time: Callable[[], bool]) -> Trial:
     """Pin one constant after another, the plainest first, while the others make up for it."""
     floor = trial.sample.floor / 10
+    # A formula with many constants has more chances to be lucky, and is seldom a law.
+    coincidence = _COINCIDENCE / max(len(trial.free) / 3, 1) ** 2
     while trial.free and in_time():
         directions, steps = trial.linear
         lengths = np.hypot.reduce(steps, axis=1, initial=0)
         options = []
         for place, at in enumerate(trial.free):
             noise = trial.noise(directions @ (steps[place] / lengths[place])) + floor
-            candidates = _candidates(float(trial.values[at]), math.sqrt(noise) * lengths[place])
+            error = math.sqrt(noise) * float(lengths[place])
+            candidates = _candidates(float(trial.values[at]), error, coincidence)
             options.append((candidates, place, noise))
         candidates, place, noise = min(options)
         at, following = trial.free[place], steps @ (steps[place] / lengths[place]) / lengths[place]
@@ -41,7 +44,7 @@ def snapped(trial: Trial, in_time: Callable[[], bool]) -> Trial:
     return trial
 
 
-def _candidates(value: float, error: float) -> list[tuple[float, float, float]]:
+def _candidates(value: float, error: float, coincidence: float) -> list[tuple[float, float, float]]:
     """(rank, constant, reach in standard errors) for a fitted value, the most welcome first."""
     size, found = abs(value), []
     if not size or not math.isfinite(error):
@@ -50,7 +53,7 @@ def _candidates(value: float, error: float) -> list[tuple[float, float, float]]:
         found.append((0.0, 1.0, _ROUNDING))
     low, high, costliest = size - _REACH * error, size + _REACH * error, 0.0
     if low > 0:
-        costliest = _COINCIDENCE * size / (2 * _REACH * error + 1e-300)
+        costliest = coincidence * size / (2 * _REACH * error + 1e-300)
         found += [(one.cost, one.value, _REACH) for one in exact_between(low, high)]
         found = [one for one in found if one[0] <= costliest]
     found, roundings = sorted(found)[:1], []
@@ -61,5 +64,7 @@ def _candidates(value: float, error: float) -> list[tuple[float, float, float]]:
             found.append((cost, rounded, _REACH))
         elif abs(rounded - size) <= _ROUNDING * error:
             roundings.append((1e9 + digits, rounded, _ROUNDING))
-    ranked = [*sorted(found)[:2], *roundings[:4]] or [(2e9, size, 0)]
+        if len(roundings) == 3:
+            break
+    ranked = [*sorted(found)[:2], *roundings] or [(2e9, size, 0)]
     return [(rank, math.copysign(one, value), reach) for rank, one, reach in ranked]
