@@ -17,6 +17,7 @@ from speciate.programs.language import Instruction, Language
 from speciate.spaces.trees.nodes import BOX, FIELD, SIZE_BITS
 
 WORD = ir.IntType(64)
+_MOST_INLINED = 8  # terminals; the code grows as their number times that of all arguments
 NODE = types.CPointer(types.int64)
 OUT_OF_STEPS = ir.IntType(32)(-77)
 """A status that Numba does not use. It passes through primitives as an exception would."""
@@ -82,6 +83,8 @@ def resolve(typing: Any, instruction: Instruction, state: Any) -> tuple[Any, Any
 class Interpreter(ABC):
     """Builds the functions. Each takes a node, and `run`, the address of a tuple of `record`."""
 
+    inlines_leaves = False
+
     def __init__(self, context: Any, module: Any, language: Language, record: Any) -> None:
         self.context, self.module, self.language, self.record = context, module, language, record
         self._functions: dict[Any, Any] = {}
@@ -121,50 +124,70 @@ class Interpreter(ABC):
         return context.cast(builder, result, signature.return_type, instruction.returns)
 
     def function(self, kind: Any) -> Any:
-        """The function that evaluates subtrees of this kind."""
+        """The function that evaluates subtrees of this kind.
+
+        It does leaves itself, so that where it is inlined half of all nodes cost no call.
+        """
         if kind not in self._functions:
             signature, name = self.signature(kind), self.module.get_unique_name("interpret")
             shape = self.context.call_conv.get_function_type(signature.return_type, signature.args)
-            self._functions[kind] = function = ir.Function(self.module, shape, name)
-            function.linkage = "internal"
-            self._build(function, kind)
+            front, inner = (ir.Function(self.module, shape, name + end) for end in ("", ".inner"))
+            front.linkage = inner.linkage = "internal"
+            self._functions[kind] = front
+            inner.attributes.add("noinline")
+            if self.inlines_leaves and len(self._operations(kind, True)) <= _MOST_INLINED:
+                front.attributes.add("alwaysinline")
+            self._build(front, kind, inner)
+            self._build(inner, kind, None)
         return self._functions[kind]
 
-    def _build(self, function: Any, kind: Any) -> None:
-        context, instructions = self.context, self.language.instructions
+    def _operations(self, kind: Any, leaves: bool) -> list[tuple[int, Instruction]]:
+        return [
+            (number, each)
+            for number, each in enumerate(self.language.instructions)
+            if each.function is not None and each.returns == kind and leaves != bool(each.arguments)
+        ]
+
+    def _build(self, function: Any, kind: Any, inner: Any) -> None:
+        """Build the function for leaves, which passes the rest to `inner`, or else that one."""
+        context, is_front = self.context, inner is not None
         builder = ir.IRBuilder(function.append_basic_block())
         given = context.call_conv.get_arguments(function)
         returned = self.signature(kind).return_type
 
         def give(value: Any) -> None:
-            context.call_conv.return_value(
-                builder, context.get_return_value(builder, returned, value)
-            )
+            value = context.get_return_value(builder, returned, value)
+            context.call_conv.return_value(builder, value)
 
         cell = builder.load(given[0])
-        if self.language.has_constants:
+        if is_front and self.language.has_constants:
             with builder.if_then(builder.icmp_signed("<", cell, WORD(BOX))):
                 number = builder.bitcast(cell, ir.DoubleType())
                 number = context.cast(builder, number, types.float64, kind)
                 give(self.constant(builder, kind, number, given))
+        if is_front:
+            with builder.if_then(
+                builder.icmp_signed(">", builder.and_(cell, WORD(FIELD)), WORD(1))
+            ):
+                builder.ret(builder.call(inner, function.args))
         symbol = builder.and_(builder.lshr(cell, WORD(SIZE_BITS)), WORD(FIELD))
         switch = builder.switch(symbol, function.append_basic_block())
         # All variables share one case, so the processor has fewer branches to guess.
         builder.position_at_end(switch.default)
-        if kind in self.language.variables:
-            positions = ir.Constant.literal_array([WORD(each.position) for each in instructions])
-            table = cgutils.global_constant(builder, f"{function.name}.positions", positions)
+        if is_front and kind in self.language.variables:
+            places = [WORD(each.position) for each in self.language.instructions]
+            name = f"{function.name}.positions"
+            table = cgutils.global_constant(builder, name, ir.Constant.literal_array(places))
             position = builder.load(builder.gep(table, [WORD(0), symbol]))
             give(self.variable(builder, kind, position, given))
         else:
             builder.unreachable()
-        for number, instruction in enumerate(instructions):
-            if instruction.function is not None and instruction.returns == kind:
-                block = function.append_basic_block()
-                switch.add_case(WORD(number), block)
-                builder.position_at_end(block)
-                nodes = self._children(builder, given[0], len(instruction.arguments))
-                give(self.operation(builder, instruction, nodes, given))
+        for number, instruction in self._operations(kind, is_front):
+            block = function.append_basic_block()
+            switch.add_case(WORD(number), block)
+            builder.position_at_end(block)
+            nodes = self._children(builder, given[0], len(instruction.arguments))
+            give(self.operation(builder, instruction, nodes, given))
 
     def _children(self, builder: Any, node: Any, count: int) -> list[Any]:
         nodes = [builder.gep(node, [WORD(1)])] if count else []
@@ -179,6 +202,8 @@ class Interpreter(ABC):
 
 class OneCase(Interpreter):
     """Runs a program once. The record holds the steps left, the state, and a word a variable."""
+
+    inlines_leaves = True
 
     def signature(self, kind: Any) -> Any:
         return kind(NODE, types.voidptr)
@@ -240,7 +265,7 @@ class ManyCases(Interpreter):
 
     def operation(self, builder: Any, instruction: Instruction, nodes: Any, given: Any) -> Any:
         context, (_, run, room), function = self.context, given, builder.function
-        if not hasattr(function, "rooms"):  # shared by the cases, to keep the frame small
+        if nodes and not hasattr(function, "rooms"):  # shared by the cases, to keep the frame small
             room.add_attribute("noalias")
             size = self.language.block * self.language.most_arguments
             function.rooms = cgutils.alloca_once(builder, WORD, size=max(size, 1))
