@@ -30,7 +30,7 @@ _FEW_ROWS, _MANY_ROWS = int(P("FEW", 64)), int(P("MANY", 2048))
 import os
 _LAW_SIZES = eval(os.environ.get('SZ','(16, 24, 20, 32)'))  # the limits of the restarts, in turn
 _LAW_ERROR = 0.02  # below this the data may follow a law; above it, it is mostly noise
-_PATIENCE, _LEAST_GAIN = int(P("PAT", 15)), P("GAIN", 8)  # generations, and the price of this many nodes
+_PATIENCE, _LEAST_GAIN = int(P("PAT", 30)), P("GAIN", 8)  # generations, and the price of this many nodes
 _NODE_PRICE = P("PRICE", 2.0)  # divided by the number of rows
 _RANDOM_TREES = 50
 # Effort is counted in nodes times rows, so that it ends a search in the same place on any machine.
@@ -141,7 +141,7 @@ class _Search:
             if exact:  # one more run, for the shortest way to write it
                 self.evolve(key, self.rows(0, _FEW_ROWS), self.archive, self.most, math.inf)
                 break
-            if restarts > 1 and refining < (P("NS", 0.75) if noisy else P("LS", 0.2)) * self.effort:
+            if restarts > 1 and refining < (P("NS", 0.75) if noisy else P("LS", 0.15)) * self.effort:
                 rows = self.rows(refinements, _MANY_ROWS if noisy else 4 * _FEW_ROWS)
                 self.evolve(key, rows, self.archive, self.most, _EFFORT / 4)
                 refinements, refining = refinements + 1, refining + self.effort - before
@@ -149,7 +149,7 @@ class _Search:
                 rows = self.rows(restarts, _FEW_ROWS)
                 most = min(_LAW_SIZES[restarts % len(_LAW_SIZES)], self.most)
                 start = self.guesses[: 0 if restarts % 3 else None]
-                self.evolve(key, rows.relative() if restarts % 5 < P('REL',2) else rows, start, most, math.inf)
+                self.evolve(key, rows.relative() if restarts % 5 < P('REL',3) else rows, start, most, math.inf)
                 restarts += 1
         if P("V", 0): print(restarts, refinements, self.generations, f"{self.effort:.2g}", end=" ")
 

@@ -148,7 +148,8 @@ class _Finisher:
             values = evaluate(tree, self.columns, self.functions)
             values = values / (peak := np.abs(values).max())
             alone = float(sample.mean(values * sample.target) / peak / sample.mean(values**2))
-            yield ("add", ("mul", units.scale * alone, tree), units.origin), 1
+            scaled = ("mul", units.scale * alone, tree)
+            yield ("add", scaled, units.origin) if units.origin else scaled, 1
             if abs(scale - 1) < 0.1:
                 yield tree, 0
 
@@ -160,7 +161,7 @@ class _Finisher:
                 short = _with_leaves(sum_tree(self.algebra.normal(form)), int)
             except (ArithmeticError, ValueError):  # merged constants can leave a float's range
                 short = form
-            if size_of(short) < size_of(form) and self.error(short) <= error * 1.001:
+            if size_of(short) <= size_of(form) and self.error(short) <= error * 1.001:
                 form = short
             if error < math.inf and (size := size_of(form)) <= self.most:
                 doubt = self.doubt(fitted.tree, error, scaling)

@@ -19,6 +19,7 @@ from speciate.formulas.search_data import Prepared, Sample
 from speciate.formulas.search_intervals import is_defined, is_defined_in_parts
 from speciate.formulas.search_method import P
 from speciate.formulas.search_moves import make_grammar
+from speciate.formulas.search_powers import groups
 from speciate.spaces.space import Genes
 from speciate.spaces.trees.nodes import BOX, FIELD, SIZE_BITS
 
@@ -47,7 +48,7 @@ class Judge:
     def __init__(self, data: Prepared, functions: tuple[AnyFunction, ...], threads: int) -> None:
         self.data, self.functions, self.threads = data, functions, threads
         self.numbers = {function.name: number for number, function in enumerate(functions)}
-        self.grammar = make_grammar(functions, len(data.positions))
+        self.grammar = make_grammar(functions, len(data.positions), groups(data.sample, self.numbers))
         self.whole = self.evaluator(data.sample)
 
     def evaluator(self, sample: Sample) -> Evaluator:

@@ -15,6 +15,7 @@ import numpy as np
 
 from speciate.compiled.arrays import IntArray
 from speciate.formulas.functions import AnyFunction
+from speciate.formulas.model_tree import Tree, subtrees
 from speciate.spaces.trees.nodes import BOX, SIZE_BITS
 
 _WORDS = ("end", "it", "first", "second", "own", "mate", "x", "one", "small", "any")
@@ -30,7 +31,8 @@ _PARTS = {
     "TWO": "3 first, 3 second, 2 BINARY first second, 1 div second first, 1 one, 1 x, 4 SCALE,"
     "4 EXTEND, 3 WRAP, 1 FACTOR, 3 CROSS",
     "SCALE": "6 TIMES it x, 2 TIMES it PRODUCT, 5 TIMES it FACTOR, 1 mul it one, 1 TIMES it own,"
-    "2 mul it add one mul small TERM, 1 div it add one mul small TERM",
+    "2 mul it add one mul small TERM, 1 div it add one mul small TERM,"
+    "2 TIMES it UNARY add one mul small TERM",
     "EXTEND": "3 add it small, 1 add it any, 4 add it mul small TERM, 2 PLUS it TERM,"
     "1 BINARY it x, 1 BINARY x it, 1 BINARY it any",
     "WRAP": "6 UNARY it, 2 UNARY mul any it, 1 UNARY add any it, 1 div one it, 1 square it,"
@@ -38,9 +40,9 @@ _PARTS = {
     "CROSS": "4 mate, 1 add it mul small mate, 1 TIMES it mate, 1 BINARY it mate",
     "FACTOR": "4 UNARY x, 2 UNARY PRODUCT, 2 UNARY mul any PRODUCT, 2 add any x, 1 PLUS x x,"
     "2 add any PRODUCT, 1 UNARY PLUS x x, 1 UNARY add any PRODUCT, 1 UNARY own,"
-    "1 add any UNARY PRODUCT, 1 BINARY x x",
-    "TERM": "4 x, 4 PRODUCT, 2 UNARY x, 1 FACTOR, 1 own, 2 TIMES own x, 1 square x",
-    "PRODUCT": "2 x, 5 TIMES x x, 3 TIMES PRODUCT x, 1 square TIMES x x",
+    "1 add any UNARY PRODUCT, 2 add any UNARY mul any PRODUCT, 1 BINARY x x",
+    "TERM": "3 GROUP, 4 x, 4 PRODUCT, 2 UNARY x, 1 FACTOR, 1 own, 2 TIMES own x, 1 square x",
+    "PRODUCT": "3 GROUP, 2 x, 5 TIMES x x, 3 TIMES PRODUCT x, 2 square TIMES x x",
     "TIMES": "1 mul, 1 div",
     "PLUS": "1 add, 1 sub",
 }
@@ -61,14 +63,23 @@ class Grammar(NamedTuple):
     columns: int
 
 
-def make_grammar(functions: tuple[AnyFunction, ...], columns: int) -> Grammar:
-    """The grammar without the moves that need a function that was not chosen."""
+def _word(node: Tree) -> str:
+    return node[0] if isinstance(node, tuple) else f"${node}" if isinstance(node, int) else "one"
+
+
+def make_grammar(functions: tuple[AnyFunction, ...], columns: int, groups: list[Tree]) -> Grammar:
+    """The grammar without the moves that need a function that was not chosen.
+
+    `groups` are the choices for GROUP: products of columns that are likely to matter.
+    """
     # Users' functions go by number, as their names could be any of the words.
     cells = {f"#{index}": BOX | index << SIZE_BITS for index in range(len(functions))}
     cells |= {function.name: cells[f"#{index}"] for index, function in enumerate(functions)}
     parts = {name: [move.split() for move in moves.split(",")] for name, moves in _PARTS.items()}
     for name, arity in (("UNARY", 1), ("BINARY", 2)):
         parts[name] = [["1", f"#{i}"] for i, each in enumerate(functions) if each.arity == arity]
+    parts["GROUP"] = [["1", *map(_word, subtrees(group))] for group in groups]
+    cells |= {f"${at}": BOX | (len(functions) + at) << SIZE_BITS | 1 for at in range(columns)}
     codes = cells | {word: code for code, word in enumerate((*_WORDS, *parts))}
     parts["ROOT"].append(["1", "mate"])  # so that no kind of place is left without a move
     for _ in parts:

@@ -1,8 +1,7 @@
-"""First guesses by least squares: sums built term by term, and products of powers."""
+"""First guesses by least squares: sums that are built term by term."""
 
 import math
 from collections.abc import Collection
-from functools import reduce
 from time import perf_counter
 
 import numpy as np
@@ -11,9 +10,9 @@ from speciate.compiled.arrays import FloatArray
 from speciate.formulas.functions import BUILT_IN
 from speciate.formulas.model_tree import Tree, size_of, subtrees
 from speciate.formulas.search_data import Sample
+from speciate.formulas.search_powers import joined, power_laws
 
 _MOST_COLUMNS = 30  # products are tried among this many of the columns
-_MOST_POWER = 8
 _NEW = 1e-9  # a term is new if the others leave this share of it unexplained
 
 
@@ -24,7 +23,7 @@ def first_guesses(
     if "mul" not in names:
         return []
     columns, target = list(range(len(sample.columns))), sample.target
-    guesses = _power_laws(sample, names)
+    guesses = power_laws(sample, names)
     if "add" in names:
         linear = [(column, sample.columns[column]) for column in columns]
         guesses += (sums := _stepwise(sample, target, [], linear, most - 2, math.inf))
@@ -54,10 +53,6 @@ def _shapes(
     if "div" in names and (low > 0 or high < 0):
         shapes.append((("div", 1.0, column), 1 / values))
     return shapes
-
-
-def _joined(name: str, trees: list[Tree]) -> Tree:
-    return reduce(lambda first, second: (name, first, second), trees)
 
 
 def _product(first: Tree | None, second: Tree) -> Tree:
@@ -116,38 +111,5 @@ def _stepwise(
             gains = np.vstack([gains, term * residual @ table])
             costs = np.vstack([costs, sizes + 4 + size_of(terms[-1])])
         fit = np.linalg.solve(axes @ np.transpose(values), axes @ (target * root))[1:].tolist()
-        sums.append(_joined("add", [("mul", *each) for each in zip(fit, terms, strict=True)]))
+        sums.append(joined("add", [("mul", *each) for each in zip(fit, terms, strict=True)]))
     return sums
-
-
-def _power_laws(sample: Sample, names: Collection[str]) -> list[Tree]:
-    """Products of whole and half powers, from a fit of the logarithms."""
-    logarithms = np.log(np.abs(np.vstack([sample.columns, sample.target])))
-    columns = np.flatnonzero(np.isfinite(logarithms[:-1]).mean(axis=1) > 0.9)
-    rows = np.isfinite(logarithms[[*columns, -1]]).all(axis=0)
-    if not len(columns) or rows.sum() <= len(columns):
-        return []
-    design = np.vstack([logarithms[columns], np.ones(len(rows))]).T[rows]
-    laws = []
-    # Noise swamps the logarithms of small targets, so one of the fits leans on the large.
-    for root in (np.ones(len(rows)), np.abs(sample.target)):
-        root = (root * np.sqrt(sample.weights))[rows]
-        powers = np.linalg.lstsq(design * root[:, None], logarithms[-1, rows] * root)[0][:-1]
-        powers = powers.clip(-_MOST_POWER, _MOST_POWER)
-        for halves in (2 * np.round(powers), np.round(2 * powers)):
-            above, below = (_powers(columns.tolist(), sign * halves, names) for sign in (1, -1))
-            if below and "div" in names:
-                laws.append(("div", _joined("mul", above or [1.0]), _joined("mul", below)))
-            elif above:
-                laws.append(_joined("mul", above))
-    return laws
-
-
-def _powers(columns: list[int], halves: FloatArray, names: Collection[str]) -> list[Tree]:
-    """The factors that raise each column to half of its number, where that is positive."""
-    factors: list[Tree] = []
-    for column, half in zip(columns, np.maximum(halves, 0).astype(int).tolist(), strict=True):
-        squares = half // 4 if "square" in names else 0
-        factors += [("square", column)] * squares + [column] * (half // 2 - 2 * squares)
-        factors += [("sqrt", column)] * (half % 2 if "sqrt" in names else 0)
-    return factors
