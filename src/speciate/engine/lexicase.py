@@ -55,7 +55,7 @@ def _pick_each(
             for place in range(left):
                 pool[kept] = group = pool[place]
                 kept += np.uint64(row[np.uint64(group)] <= limit)
-            left, used = np.int64(kept), used + 1  # type: ignore[assignment]
+            left, used = np.int64(kept), used + 1
         for step in range(used - 1, -1, -1):  # so that no slot depends on the one before
             order[step], order[swaps[step]] = order[swaps[step]], order[step]
         total = 0

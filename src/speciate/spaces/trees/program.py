@@ -35,6 +35,9 @@ class Program:
             return False
         return self.space is other.space or self.space == other.space
 
+    def __call__(self, *inputs: Any) -> Any:
+        raise TypeError("To call its programs, make the space with Programs in place of Trees.")
+
     def __hash__(self) -> int:
         return hash(self.packed)
 
