@@ -57,7 +57,7 @@ def test_shorten_takes_another_formula(speciate):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--target", "site"], "not a number"),
+        (["--target", "site"], "holds text, not numbers"),
         (["--functions", "sine"], "'sine'"),
         (["--max-size", "0"], "--max-size"),
         (["--save", "t.csv"], "overwrite the table"),

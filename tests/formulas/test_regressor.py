@@ -171,3 +171,11 @@ def test_a_bad_setting_is_named_and_leaves_no_stale_formula(setting):
         model.set_params(**setting).fit(X, PRODUCT)
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+def test_rows_with_a_gap_do_not_blur_the_formula():
+    gappy, y = X.copy(), 3 * X[:, 0] + 2 * X[:, 1] + 0.01 * NOISE
+    gappy[::12, 0] = np.nan
+    model = fit(gappy, y)
+    assert model.score(X, y) > 0.9999
+    assert model.front_.chosen.r2 == pytest.approx(model.score(gappy, y))

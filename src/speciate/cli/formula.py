@@ -14,10 +14,8 @@ if TYPE_CHECKING:
     from speciate.compiled.arrays import FloatArray
     from speciate.formulas.model import Front
     from speciate.tables.reading import Overrides
-    from speciate.tables.table import Table
 
 _MOST_SIZES = 12
-_LINE_ROWS = 50_000  # more hardly move a straight line
 
 
 @options.reads_table(options.column_options, options.file_options)
@@ -53,6 +51,7 @@ def formula(
     from speciate.cli.training import check_destination, describe_table, read_table
     from speciate.cli.trials import plan_trial
     from speciate.formulas.estimators_fit import learn_formulas
+    from speciate.formulas.estimators_linear import straight_line
     from speciate.formulas.functions import choose_functions
     from speciate.formulas.model import MAX_SIZE, r2_text
     from speciate.tables.model_files import save_model
@@ -96,7 +95,7 @@ def formula(
 
     def test(training: Any, rows: Any) -> tuple["FloatArray", "FloatArray"]:
         unseen = features.take(rows)
-        line = _straight_line(features.take(training), y[training], unseen)
+        line = straight_line(features.take(training), y[training], unseen)
         return learn(training).chosen.predict(unseen), line
 
     ours, line = map(np.concatenate, zip(*trial.run(test), strict=True))
@@ -160,22 +159,6 @@ def _folded(equation: str, first: str, rest: str) -> list[str]:
         else:
             lines[-1] += term
     return lines
-
-
-def _straight_line(training: "Table", y: "FloatArray", test: "Table") -> "FloatArray":
-    """Least squares on the inputs that formulas are given."""
-    import numpy as np
-
-    from speciate.formulas.model_inputs import choose_inputs
-
-    rows = slice(None, None, len(y) // _LINE_ROWS + 1)
-    (inputs, values), y = choose_inputs(training.take(rows)), y[rows]
-    if not inputs:
-        return np.full(test.n_rows, y.mean())
-    centres, spans = values.mean(axis=1), np.ptp(values, axis=1)
-    slopes = np.linalg.lstsq((values.T - centres) / spans, y - y.mean(), rcond=1e-10)[0]
-    unseen = np.array([one.read(test.columns[one.column]) for one in inputs]).T
-    return np.asarray(y.mean() + np.nan_to_num((unseen - centres) / spans) @ slopes)
 
 
 def _r2(truth: "FloatArray", predicted: "FloatArray") -> float:

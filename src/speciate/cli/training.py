@@ -52,11 +52,17 @@ def read_table(
     """Read the table, with a target of this `kind`."""
     name = "loans" if kind == "category" else "pendulums"
     with table_file(table, example, name) as path:
+        forced = kind if kind == "category" else None
         data = read_training(
-            path, target, target_kind=kind, group=group, time=time, overrides=overrides
+            path, target, target_kind=forced, group=group, time=time, overrides=overrides
         )
     if data.features.n_rows < 2:
         raise InputError(f"{path.name} has only one row, which is too few to learn and test on.")
+    if (found := data.target.spec.kind) != kind:
+        raise InputError(
+            f"The target {quoted(data.target.name)} holds {'dates' if found == 'date' else 'text'}, "
+            "not numbers; choose another with --target, or predict classes with 'speciate rules'."
+        )
     if isinstance(data.target, CategoryColumn):
         _check_classes(data.target, overrides)
     return replace(data, notes=(EXAMPLES[name].note, *data.notes)) if example else data

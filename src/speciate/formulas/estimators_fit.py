@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray
 from speciate.errors import check_count, check_number
+from speciate.formulas.estimators_linear import gap_weights
 from speciate.formulas.functions import AnyFunction, Function, choose_functions
 from speciate.formulas.model import MAX_SIZE, Formula, Front, Vocabulary
 from speciate.formulas.model_inputs import choose_inputs
@@ -47,6 +48,9 @@ def learn_formulas(
     inputs, values = choose_inputs(table)
     own = tuple(function for function in chosen if isinstance(function, Function))
     vocabulary = Vocabulary(table.schema, inputs, own, target)
+    given = _Data(values, y, weights, vocabulary)
+    if (gaps := gap_weights(table, y)) is not None:
+        weights = gaps if weights is None else gaps * (weights / weights.max())
 
     from speciate.formulas.search import find_formulas  # slow to import, so on the clock
 
@@ -68,9 +72,22 @@ def learn_formulas(
     )
     # Even a search that overran, as it does while compiling, deserves a tidy answer.
     deadline = max(started + seconds - checking, perf_counter() + tidying / 2)
-    data = _Data(values, y, weights, vocabulary)
+    data = replace(given, weights=weights)
     with np.errstate(all="ignore"):
-        return _tidy_front(trees, pick, data, [f.name for f in chosen], cap, deadline)
+        front = _tidy_front(trees, pick, data, [f.name for f in chosen], cap, deadline)
+        return front if gaps is None else _measured(front, given.sample(_CHECKED_ROWS))
+
+
+def _measured(front: Front, sample: Sample) -> Front:
+    """With each R2 taken on this sample, and without the formulas that then gain nothing."""
+    kept: list[Formula] = []
+    for formula in front:
+        measured = replace(formula, r2=1 - Trial(formula.tree, sample).error)
+        if formula is front.chosen:
+            pick = len(kept)
+        if formula is front.chosen or not kept or measured.r2 > kept[-1].r2:
+            kept.append(measured)
+    return Front(tuple(kept), pick)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,8 @@ def to_sympy(tree: Tree, names: Sequence[str], functions: Functions) -> Any:
 def _number(value: float) -> Any:
     if (exact := exact_form(abs(value))) is None:
         whole = value.is_integer() and abs(value) < 1e15
-        return sympy.Integer(int(value)) if whole else sympy.Float(repr(value))
+        digits = 15 if float(f"{value:.15g}") == value else 17
+        return sympy.Integer(int(value)) if whole else sympy.Float(repr(value), digits)
     fraction = sympy.Rational(exact.top if value > 0 else -exact.top, exact.bottom)
     if exact.power % 1:
         return fraction * (exact.root * sympy.pi) ** sympy.Rational(exact.power)

@@ -44,7 +44,7 @@ class Text:
             sign = "+" if name == "add" else "-"
             return f"{self.write(first)} {sign} {self._held(self._piece(last), _PRODUCT)}", _SUM
         if name in ("square", "cube", "pow"):
-            exponent = {"square": 2.0, "cube": 3.0}.get(name, last)
+            exponent = last if name == "pow" else 2.0 if name == "square" else 3.0
             return self._power(self._piece(first), self._piece(exponent))
         return self._call(name, [self.write(part) for part in tree[1:]]), _ATOM
 

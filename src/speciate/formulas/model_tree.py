@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from speciate.compiled.arrays import FloatArray
 from speciate.formulas.functions import AnyFunction
 
 Tree: TypeAlias = int | float | tuple[Any, ...]
 """An input's position (an `int`), a constant (a `float`), or `(function's name, *arguments)`."""
 
 Functions: TypeAlias = Mapping[str, AnyFunction]
-Values: TypeAlias = Sequence[Any] | Mapping[int, Any]
+Values: TypeAlias = Sequence[Any] | Mapping[int, Any] | FloatArray
 """For each input's position, its value in every row."""
 
 
