@@ -59,9 +59,10 @@ def read_table(
     if data.features.n_rows < 2:
         raise InputError(f"{path.name} has only one row, which is too few to learn and test on.")
     if (found := data.target.spec.kind) != kind:
+        held = "dates" if found == "date" else "text"
         raise InputError(
-            f"The target {quoted(data.target.name)} holds {'dates' if found == 'date' else 'text'}, "
-            "not numbers; choose another with --target, or predict classes with 'speciate rules'."
+            f"The target {quoted(data.target.name)} holds {held}, not numbers; choose another with "
+            "--target, or predict classes with 'speciate rules'."
         )
     if isinstance(data.target, CategoryColumn):
         _check_classes(data.target, overrides)
