@@ -97,6 +97,25 @@ def fit(split, options):
     return error, model.front_.chosen.size, seconds, model.formula_
 
 
+def operon(split, options):
+    """Operon's test error with twice the time, as the end of a line. It picks its own formula."""
+    if not options.operon:
+        return ""
+    from pyoperon.sklearn import SymbolicRegressor
+
+    X, X_test, y, y_test = split
+    model = SymbolicRegressor(
+        allowed_symbols="add,sub,mul,div,sin,cos,exp,log,sqrt,square,constant,variable",
+        objectives=["nmse", "length"],
+        optimizer_iterations=1,
+        generations=10**9,
+        max_evaluations=10**12,
+        max_time=round(2 * options.seconds),
+        random_state=options.seed,
+    ).fit(X, y)
+    return f"  Operon 1-R2 {unexplained(y_test, model.predict(X_test)):.3g}"
+
+
 def run_equations(options, noise):
     """Print a line for each equation, and the totals."""
     rows = []
@@ -104,7 +123,8 @@ def run_equations(options, noise):
         error, size, seconds, found = fit(split, options)
         equal = error < 1e-3 and is_equal(found, truth, max(1e-7, 2 * noise))
         rows.append((error < EXACT, error < 1e-3, equal))
-        print(f"{name:11} 1-R2 {error:7.0e}  {size:3} nodes {seconds:5.2f} s  equal {equal:d}")
+        line = f"{name:11} 1-R2 {error:7.0e}  {size:3} nodes {seconds:5.2f} s  equal {equal:d}"
+        print(line + operon(split, options), flush=True)
     exact, close, equal = np.sum(rows, axis=0)
     print(f"Noise {noise:.0%}: of {len(rows)}, {exact} exact, {close} R2 > 0.999, {equal} equal\n")
 
@@ -117,7 +137,8 @@ def run_tables(options):
         X, X_test, y, y_test = split
         linear = 1 - unexplained(y_test, LinearRegression().fit(X, y).predict(X_test))
         rows.append((1 - error, size, 1 - error - linear))
-        print(f"{name:11} R2 {1 - error:.3f} (linear {linear:.3f})  {size:3} nodes {seconds:5.2f} s")
+        line = f"{name:11} R2 {1 - error:.3f} (linear {linear:.3f}) {size:3} nodes {seconds:5.2f} s"
+        print(line + operon(split, options), flush=True)
     scores, sizes, leads = np.transpose(rows)
     print(
         f"Mean R2 {scores.mean():.3f}, median {np.median(sizes):g} nodes, "
@@ -131,6 +152,7 @@ def main():
     parser.add_argument("--parts", nargs="+", default=["exact", "noisy", "tables"])
     parser.add_argument("--seconds", type=float, default=2.0)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--operon", action="store_true", help="also run pyoperon")
     options = parser.parse_args()
     X = np.random.default_rng(0).uniform(1, 2, (50, 2))
     sp.SymbolicRegressor(max_generations=2).fit(X, np.sin(X.prod(axis=1))).formula_  # noqa: B018

@@ -21,21 +21,21 @@ from speciate.formulas.model_tree import Tree
 from speciate.formulas.search_data import Sample, prepare
 from speciate.formulas.search_finish import finish
 from speciate.formulas.search_fitness import ConstantFitting, Judge, TreeCost
-from speciate.formulas.search_method import FrontSearch, P
+from speciate.formulas.search_method import FrontSearch
 from speciate.formulas.search_seeds import first_guesses
 from speciate.spaces.space import Genes
 
 _LEARNING: dict[str, type[Learning]] = {"lamarckian": Lamarckian, "baldwinian": Baldwinian}
-_FEW_ROWS, _MANY_ROWS = int(P("FEW", 64)), int(P("MANY", 2048))
-import os
-_LAW_SIZES = eval(os.environ.get('SZ','(16, 24, 20, 32)'))  # the limits of the restarts, in turn
+_FEW_ROWS, _MANY_ROWS = 64, 2048
+_LAW_SIZES = (16, 24, 20, 32)  # the limits of the restarts, in turn
 _LAW_ERROR = 0.02  # below this the data may follow a law; above it, it is mostly noise
-_PATIENCE, _LEAST_GAIN = int(P("PAT", 30)), P("GAIN", 8)  # generations, and the price of this many nodes
-_NODE_PRICE = P("PRICE", 2.0)  # divided by the number of rows
+_REFINING_LAWS, _REFINING_NOISE = 0.15, 0.8  # shares of the effort
+_PATIENCE, _LEAST_GAIN = 30, 8  # generations, and the price of this many nodes
+_NODE_PRICE = 2.0  # divided by the number of rows
 _RANDOM_TREES = 50
 # Effort is counted in nodes times rows, so that it ends a search in the same place on any machine.
-_EFFORT, _CHILD_ROWS = 1.5e9, 100
-_FINISH_SECONDS = 0.1
+_EFFORT, _RUN_EFFORT, _CHILD_ROWS = 1.5e9, 4e8, 100
+_FINISH_SECONDS = 0.1  # kept back from a time limit, and more for large tables
 
 
 def find_formulas(
@@ -124,10 +124,12 @@ class _Search:
 
     @property
     def error(self) -> float:
+        """The least 1 - R2 so far."""
         return math.exp(self.costs[-1] - self.cost.price * self.archive[-1, 0])
 
     @property
     def is_spent(self) -> bool:
+        """Whether any part of the budget is used up."""
         effort, generations, deadline = self.budget
         return self.effort >= effort or self.generations >= generations or perf_counter() > deadline
 
@@ -139,31 +141,29 @@ class _Search:
             key, before = derive_key(seed, restarts, refinements), self.effort
             exact, noisy = self.error < 2 * self.judge.data.exact, self.error > _LAW_ERROR
             if exact:  # one more run, for the shortest way to write it
-                self.evolve(key, self.rows(0, _FEW_ROWS), self.archive, self.most, math.inf)
+                self.evolve(key, self.rows(0, _FEW_ROWS), self.archive, self.most)
                 break
-            if restarts > 1 and refining < (P("NS", 0.75) if noisy else P("LS", 0.15)) * self.effort:
+            share = _REFINING_NOISE if noisy else _REFINING_LAWS
+            if restarts > 1 and refining < share * self.effort:
                 rows = self.rows(refinements, _MANY_ROWS if noisy else 4 * _FEW_ROWS)
-                self.evolve(key, rows, self.archive, self.most, _EFFORT / 4)
+                self.evolve(key, rows, self.archive, self.most)
                 refinements, refining = refinements + 1, refining + self.effort - before
             else:
                 rows = self.rows(restarts, _FEW_ROWS)
+                rows = rows.relative() if restarts % 5 < 3 else rows
                 most = min(_LAW_SIZES[restarts % len(_LAW_SIZES)], self.most)
-                start = self.guesses[: 0 if restarts % 3 else None]
-                self.evolve(key, rows.relative() if restarts % 5 < P('REL',3) else rows, start, most, math.inf)
+                self.evolve(key, rows, self.guesses[: 0 if restarts % 3 else None], most)
                 restarts += 1
-        if P("V", 0): print(restarts, refinements, self.generations, f"{self.effort:.2g}", end=" ")
 
     def rows(self, turn: int, count: int) -> Sample:
         """Each turn gets other rows, so that no run's luck lasts."""
         total = len(self.sample)
         return self.sample.take((turn * count + np.arange(min(count, total))) % total)
 
-    def evolve(self, key: int, rows: Sample, start: Genes, most: int, effort: float) -> None:
+    def evolve(self, key: int, rows: Sample, start: Genes, most: int) -> None:
         """Run the engine until it stops gaining, and keep what it found."""
         price, exact = _NODE_PRICE / max(len(rows), _FEW_ROWS), math.log(self.judge.data.exact)
-        law = effort == math.inf
-        price = P('LP', 0.03) if law else price
-        cost = TreeCost(self.judge, self.judge.evaluator(rows), price, P('CP', 0) * law)
+        cost = TreeCost(self.judge, self.judge.evaluator(rows), price)
         bars = np.empty(most + 1)
         start = np.concatenate([self.archive[:1], start, self.space.sample(key, _RANDOM_TREES)])
         method = FrontSearch(
@@ -175,15 +175,17 @@ class _Search:
             learning=self.learning(ConstantFitting(cost, bars)),
         )
         bests: list[float] = []
-        counted, stop = 0, self.effort + effort
+        counted, stop = 0, self.effort + _RUN_EFFORT
 
         def is_done(result: Result) -> bool:
             nonlocal counted
             self.effort += (result.evaluations - counted) * most * (len(rows) + _CHILD_ROWS) / 2
             self.generations, counted = self.generations + bool(bests), result.evaluations
             bests.append(result.population_fitness.min())
-            gain = price * (_LEAST_GAIN if bests[-1] > exact + 1 + price * most else 0.5)
-            stalled = len(bests) > _PATIENCE and not bests[-1] < bests[-1 - _PATIENCE] - gain
+            patience, gain = _PATIENCE, _LEAST_GAIN * price
+            if bests[-1] < exact + 1 + price * most:  # only nodes are left to gain
+                patience, gain = _PATIENCE // 2, price / 2
+            stalled = len(bests) > patience and not bests[-1] < bests[-1 - patience] - gain
             return stalled or self.effort > stop or self.is_spent
 
         threads = self.judge.threads

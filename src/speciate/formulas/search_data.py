@@ -100,7 +100,8 @@ def prepare(X: FloatArray, y: FloatArray, weights: FloatArray | None) -> Prepare
     # A repeated row is no further evidence for a formula's shape, so it only adds to the weight.
     table, copies = np.unique(table, axis=0, return_inverse=True)
     table = (table - origins) / scales
-    sample = Sample(table.T[:-1], table[:, -1], np.bincount(copies, weights[rows]))
+    totals = np.asarray(np.bincount(copies, weights[rows]), np.float64)
+    sample = Sample(table.T[:-1], table[:, -1], totals)
     box = np.column_stack([(low - origins) / scales, (high - origins) / scales])[:-1].ravel()
     sizes, halves = np.maximum(-low, high), high / 2 - low / 2
     rounding = _EPSILON * (sizes[halves > 0] / halves[halves > 0]).max(initial=0.0)

@@ -7,7 +7,6 @@ from time import perf_counter
 
 import numpy as np
 
-from speciate.compiled.arrays import FloatArray
 from speciate.formulas.evaluation import ERROR
 from speciate.formulas.functions import BUILT_IN
 from speciate.formulas.model_tree import Tree, evaluate, size_of, subtrees
@@ -18,7 +17,8 @@ from speciate.spaces.space import Genes
 
 # What a formula must gain, in units of log-likelihood, for each part. The search tries few linear
 # formulas and very many others, so luck favours those more.
-_TERM_PRICE, _NODE_PRICE, _FUNCTION_PRICE = 1.2, 1.2, 1.5
+_TERM_PRICE, _NODE_PRICE, _FUNCTION_PRICE = 1.2, 1.5, 1.5
+_READING_PRICE = 5e-4  # for each node and row: however sure, a tiny gain is not worth reading
 _POLE_MARGIN = 100  # a fit this much closer than any without a pole shows that the data has one
 _PRUNED_BELOW = 0.01  # with more error than this there is no one true form to look for
 _PRUNED_SIZE = 40
@@ -56,12 +56,12 @@ def finish(
             halfway = (perf_counter() + deadline) / 2
             entries += finisher.prune(_least_doubted(_trusted(entries)), halfway)
     entries = _trusted(entries)
-    front: list[_Entry] = []
+    pick, front = _least_doubted(entries), list[_Entry]()
     for entry in sorted(entries, key=lambda entry: (entry.size, entry.error, entry.doubt)):
-        if not front or entry.error < front[-1].error:
+        # One that beats the pick in both ways, and is still doubted more, probably had luck.
+        crowds = entry.size == pick.size or (entry.size < pick.size and entry.error <= pick.error)
+        if entry is pick or (not crowds and (not front or entry.error < front[-1].error)):
             front.append(entry)
-    best = _least_doubted(entries)
-    pick = _least_doubted([e for e in front if e.size <= best.size and e.error <= best.error])
     return [entry.tree for entry in front], [entry is pick for entry in front].index(True)
 
 
@@ -120,7 +120,8 @@ class _Finisher:
         else:
             names = [node[0] for node in nodes if isinstance(node, tuple)]
             bends = sum(name not in ("add", "sub", "mul") for name in names)
-            price = _NODE_PRICE * (len(nodes) + 2 * scaling) + _FUNCTION_PRICE * bends
+            each = _NODE_PRICE + _READING_PRICE * len(self.sample)
+            price = each * (len(nodes) + 2 * scaling) + _FUNCTION_PRICE * bends
         # Each constant can fit one row exactly, so that row is no evidence.
         return max(len(self.sample) - constants, 1e-9) / 2 * math.log(error) + price
 

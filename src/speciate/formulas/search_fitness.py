@@ -17,7 +17,6 @@ from speciate.formulas.functions import AnyFunction
 from speciate.formulas.model_tree import Tree
 from speciate.formulas.search_data import Prepared, Sample
 from speciate.formulas.search_intervals import is_defined, is_defined_in_parts
-from speciate.formulas.search_method import P
 from speciate.formulas.search_moves import make_grammar
 from speciate.formulas.search_powers import groups
 from speciate.spaces.space import Genes
@@ -25,10 +24,10 @@ from speciate.spaces.trees.nodes import BOX, FIELD, SIZE_BITS
 
 # A tree that may have a pole can still lead to a law, but is no use where gains are small.
 _POLE_COST = 0.5
-import os
-_STAGES, _FINAL_STEPS = eval(os.environ.get("ST", "2,3,10")), 30
-_MOMENTUM = P("MO", 2)
-_HOPE = P("HOPE", 15)  # a child within this many nodes' price of its rivals is fitted further
+_STAGES, _FINAL_STEPS = (2, 3, 10), 30
+# A child is fitted further if this many times its last gain would bring it within this many
+# nodes' price of its rivals.
+_MOMENTUM, _HOPE = 2, 15
 
 
 class Fitted(NamedTuple):
@@ -48,7 +47,9 @@ class Judge:
     def __init__(self, data: Prepared, functions: tuple[AnyFunction, ...], threads: int) -> None:
         self.data, self.functions, self.threads = data, functions, threads
         self.numbers = {function.name: number for number, function in enumerate(functions)}
-        self.grammar = make_grammar(functions, len(data.positions), groups(data.sample, self.numbers))
+        self.grammar = make_grammar(
+            functions, len(data.positions), groups(data.sample, self.numbers)
+        )
         self.whole = self.evaluator(data.sample)
 
     def evaluator(self, sample: Sample) -> Evaluator:
@@ -96,17 +97,17 @@ class Judge:
 
     def polish(self, row: IntArray) -> Fitted:
         """Fit a tree to all the rows as closely as float64 allows, but not into a pole."""
-        for steps in (_FINAL_STEPS, 0):
-            genes = row[None].copy()
-            error, offset, scale = self.whole.fit(genes, steps)[0].tolist()
-            defined = is_defined_in_parts(genes[0], self.grammar.opcodes, self.data.box)
-            if steps:
-                first = Fitted(self.decode(genes[0]), error, offset, scale, defined)
-            if defined:
-                break
-        if steps or not defined or first.error <= self.data.exact:
-            return first
-        return Fitted(self.decode(row), error, offset, scale, defined)
+        fitted = self._fitted(row, _FINAL_STEPS)
+        if fitted.defined or fitted.error <= self.data.exact:
+            return fitted
+        unchanged = self._fitted(row, 0)
+        return unchanged if unchanged.defined else fitted
+
+    def _fitted(self, row: IntArray, steps: int) -> Fitted:
+        genes = row[None].copy()
+        error, offset, scale = self.whole.fit(genes, steps)[0].tolist()
+        defined = is_defined_in_parts(genes[0], self.grammar.opcodes, self.data.box)
+        return Fitted(self.decode(genes[0]), error, offset, scale, defined)
 
 
 @kernel
@@ -114,7 +115,6 @@ def _fill_costs(
     genes: Genes,
     results: FloatArray,
     price: float,
-    constant_price: float,
     exact: float,
     opcodes: IntArray,
     box: FloatArray,
@@ -124,8 +124,6 @@ def _fill_costs(
     for row in range(len(genes)):
         error = results[row, ERROR]
         costs[row] = math.log(max(error, exact)) + price * genes[row, 0]
-        for place in range(1, genes[row, 0] + 1):
-            costs[row] += constant_price if genes[row, place] < BOX else 0.0
         if error < math.inf and not is_defined(genes[row], opcodes, box, stack):
             costs[row] += _POLE_COST
 
@@ -137,15 +135,13 @@ class TreeCost(Fitness):
     judge: Judge
     evaluator: Evaluator
     price: float
-    constant_price: float = 0.0
-    """What a constant costs on top."""
 
     def fit(self, genes: Genes, steps: int) -> FloatArray:
         """The costs after up to `steps` steps on the constants, which change in place."""
         data, opcodes = self.judge.data, self.judge.grammar.opcodes
         results, costs = self.evaluator.fit(genes, steps), np.empty(len(genes))
         stack = np.zeros(2 * genes.shape[1] + 2)
-        _fill_costs(genes, results, self.price, self.constant_price, data.exact, opcodes, data.box, stack, costs)
+        _fill_costs(genes, results, self.price, data.exact, opcodes, data.box, stack, costs)
         return costs
 
     def bind(self, problem: Problem) -> Evaluate:
@@ -154,7 +150,7 @@ class TreeCost(Fitness):
 
 @dataclass(frozen=True, eq=False)
 class ConstantFitting(LocalSearch):
-    """Levenberg-Marquardt: a first step for each child, and more for those that then look good."""
+    """Levenberg-Marquardt: a few steps for each child, and more for those that then look good."""
 
     cost: TreeCost
     bars: FloatArray

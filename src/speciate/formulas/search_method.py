@@ -19,11 +19,9 @@ from speciate.spaces.operators import each_pair
 from speciate.spaces.space import Genes
 
 _FORMS = 2**16  # remembered, at most
-import os
-_ALIKE = float(os.environ.get('AL', 0.25))  # costs within this share of a node's price count as the same formula
+_ALIKE = 0.25  # costs within this share of a node's price count as the same formula
+_TILT = 3.0  # being the cheapest of all is worth this many fewer betters
 _RIVALS = 4  # a child must come near the cost of this many members that are no larger
-import os
-P = lambda k, d: float(os.environ.get(k, d))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,8 +41,8 @@ class FrontSearch(Method):
     bars: FloatArray
     """Kept up to date for the learning step: for each size, the cost that is worth beating."""
     learning: Learning | None
-    population: int = int(P("POP", 100))
-    offspring: int = int(P("OFF", 200))
+    population: int = 100
+    offspring: int = 200
 
     def bind(self, problem: Problem) -> Strategy:
         return _FrontKeeper(self, problem)
@@ -77,13 +75,12 @@ def _count_betters(
                     if counts[size] == _RIVALS:
                         bars[size] = costs[tree]
 
-_TILT = 3.0
 
 class _FrontKeeper(Strategy):
     def __init__(self, recipe: FrontSearch, problem: Problem) -> None:
         self.recipe, self.problem = recipe, problem
         width = problem.space.width
-        self.select = TournamentSelection(int(P("TS", 2))).bind(1)
+        self.select = TournamentSelection(2).bind(1)
         scratch = Scratch(3 * width + 2 * SPARE)
         self.vary = each_pair(vary, problem.threads, recipe.grammar, recipe.most, scratch)
         self.stack = np.empty(width)
@@ -111,4 +108,4 @@ class _FrontKeeper(Strategy):
         _count_betters(order, costs, sizes, recipe.price, seen, counts, betters, recipe.bars)
         kept = betters.argsort(kind="stable")[: min(recipe.population, max(counts[-1], 1))]
         population.genes, population.scores = genes.take(kept, 0), scores.take(kept, 0)
-        population.memory["standing"] = betters.take(kept) + P("TI", 0) * np.argsort(np.argsort(population.scores[:, COST])) / len(kept)
+        population.memory["standing"] = betters.take(kept)

@@ -23,9 +23,9 @@ def first_guesses(
     if "mul" not in names:
         return []
     columns, target = list(range(len(sample.columns))), sample.target
-    guesses = power_laws(sample, names)
+    guesses = power_laws(sample, names) if len(columns) <= _MOST_COLUMNS else []
     if "add" in names:
-        linear = [(column, sample.columns[column]) for column in columns]
+        linear: list[tuple[Tree, FloatArray]] = list(enumerate(sample.columns))
         guesses += (sums := _stepwise(sample, target, [], linear, most - 2, math.inf))
         if len(columns) > _MOST_COLUMNS and sums:
             columns = [leaf for leaf in subtrees(sums[-1]) if type(leaf) is int][:_MOST_COLUMNS]
