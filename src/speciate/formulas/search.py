@@ -20,7 +20,7 @@ from speciate.formulas.model import MAX_SIZE
 from speciate.formulas.model_tree import Tree
 from speciate.formulas.search_data import Sample, prepare
 from speciate.formulas.search_finish import finish
-from speciate.formulas.search_fitness import ConstantFitting, Judge, TreeCost
+from speciate.formulas.search_fitness import ConstantFitting, Judge, TreeCost, tree_effort
 from speciate.formulas.search_method import FrontSearch
 from speciate.formulas.search_seeds import first_guesses
 from speciate.spaces.space import Genes
@@ -56,7 +56,7 @@ def find_formulas(
     The search ends at an exact fit, at `max_seconds` or `max_generations`, or without those after
     a fixed effort. Unless time ends it, a seed gives the same trees on any number of `threads`.
     Scaling may bring in add and mul when `functions` lacks them. The default `max_size` leaves
-    room for a linear formula in up to 45 columns.
+    room for a linear formula in up to 90 columns.
     """
     began, seconds = perf_counter(), math.inf
     if max_seconds is not None:
@@ -69,7 +69,7 @@ def find_formulas(
     seed = secrets.randbits(64) if seed is None else check_count("seed", seed, 0, 2**128)
     threads = available_cores() if threads is None else check_count("threads", threads, 1, 1024)
     chosen, data = choose_functions(functions), prepare(X, y, weights)
-    most = min(max(64, 4 * len(data.positions) + 20), 200)
+    most = min(max(64, 4 * len(data.positions) + 20), 380)
     most = most if max_size is None else check_count("max_size", max_size, 1, MAX_SIZE)
     if not data.positions or not np.ptp(data.sample.target):
         units = data.target_units
@@ -102,20 +102,24 @@ class _Search:
     def __init__(self, judge: Judge, most: int, learning: type[Learning], budget: _Budget) -> None:
         self.judge, self.most, self.learning, self.budget = judge, most, learning, budget
         self.sample, columns = judge.data.sample, len(judge.data.positions)
-        self.space = formula_space(judge.functions, columns, max_size=most, initial_depth=(1, 3))
+        self.space = formula_space(
+            judge.functions, columns, max_size=most, max_depth=most, initial_depth=(1, 3)
+        )
         self.effort, self.generations = 0.0, 0
         judged = self.sample.first(2 * _MANY_ROWS)
-        self.cost = TreeCost(judge, judge.evaluator(judged), _NODE_PRICE / len(judged))
+        self.cost = TreeCost(
+            judge, judge.evaluator(judged), _NODE_PRICE / len(judged), budget.deadline
+        )
         self.guesses = judge.encode(
             first_guesses(judged, judge.data.box, judge.numbers, most, budget.deadline), most + 1
         )
         self.archive, self.costs = self.space.empty(0), np.empty(0)
-        self.keep(judge.encode(list(range(columns)), most + 1))
-        self.keep(self.guesses.copy())
+        self.keep(judge.encode(list(range(columns)), most + 1), 0)
+        self.keep(self.guesses, 0)
 
-    def keep(self, genes: Genes) -> None:
+    def keep(self, genes: Genes, steps: int = 4) -> None:
         """Judge trees on the same rows as the archive, which holds those that none beats."""
-        costs = np.concatenate([self.costs, self.cost.fit(genes, 4)])
+        costs = np.concatenate([self.costs, self.cost.fit(genes, steps)])
         genes = np.concatenate([self.archive, genes])
         order = np.lexsort((costs, genes[:, 0]))
         errors = (costs - self.cost.price * genes[:, 0])[order]
@@ -163,7 +167,7 @@ class _Search:
     def evolve(self, key: int, rows: Sample, start: Genes, most: int) -> None:
         """Run the engine until it stops gaining, and keep what it found."""
         price, exact = _NODE_PRICE / max(len(rows), _FEW_ROWS), math.log(self.judge.data.exact)
-        cost = TreeCost(self.judge, self.judge.evaluator(rows), price)
+        cost = TreeCost(self.judge, self.judge.evaluator(rows), price, self.budget.deadline)
         bars = np.empty(most + 1)
         start = np.concatenate([self.archive[:1], start, self.space.sample(key, _RANDOM_TREES)])
         method = FrontSearch(
@@ -179,7 +183,8 @@ class _Search:
 
         def is_done(result: Result) -> bool:
             nonlocal counted
-            self.effort += (result.evaluations - counted) * most * (len(rows) + _CHILD_ROWS) / 2
+            each = tree_effort(most) * (len(rows) + _CHILD_ROWS)
+            self.effort += (result.evaluations - counted) * each
             self.generations, counted = self.generations + bool(bests), result.evaluations
             bests.append(result.population_fitness.min())
             patience, gain = _PATIENCE, _LEAST_GAIN * price

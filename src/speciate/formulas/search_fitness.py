@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,12 @@ _STAGES, _FINAL_STEPS = (2, 3, 10), 30
 # A child is fitted further if this many times its last gain would bring it within this many
 # nodes' price of its rivals.
 _MOMENTUM, _HOPE = 2, 15
+_PART_EFFORT = 5e6  # between looks at the clock
+
+
+def tree_effort(most: int) -> float:
+    """The usual work, for each row, of fitting a tree in a run that allows `most` nodes."""
+    return most * (0.4 + most / 300)
 
 
 class Fitted(NamedTuple):
@@ -135,11 +142,18 @@ class TreeCost(Fitness):
     judge: Judge
     evaluator: Evaluator
     price: float
+    deadline: float
+    """After this `perf_counter` reading, trees are scored but no longer fitted."""
 
     def fit(self, genes: Genes, steps: int) -> FloatArray:
         """The costs after up to `steps` steps on the constants, which change in place."""
         data, opcodes = self.judge.data, self.judge.grammar.opcodes
-        results, costs = self.evaluator.fit(genes, steps), np.empty(len(genes))
+        results, costs = np.empty((len(genes), 3)), np.empty(len(genes))
+        work = self.evaluator.rows * tree_effort(genes.shape[1])
+        part = self.judge.threads * math.ceil(_PART_EFFORT / work)
+        for start in range(0, len(genes), part):
+            allowed = steps if perf_counter() < self.deadline else 0
+            results[start : start + part] = self.evaluator.fit(genes[start : start + part], allowed)
         stack = np.zeros(2 * genes.shape[1] + 2)
         _fill_costs(genes, results, self.price, data.exact, opcodes, data.box, stack, costs)
         return costs
