@@ -82,6 +82,7 @@ def test_a_tree_that_is_called_defined_has_a_value_throughout():
     [
         (("div", 1.0, ("sub", 0, 3.0)), False),
         (("div", 1.0, ("cos", 0)), False),
+        (("div", 1.0, ("sin", 0)), False),
         (("div", 1.0, ("sin", ("mul", 0.5, 0))), True),
         (("log", ("sub", 0, 1)), False),
         (("div", 1.0, ("add", ("sub", ("square", 0), ("mul", 4.0, 0)), 5.0)), True),

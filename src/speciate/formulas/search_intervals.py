@@ -28,6 +28,7 @@ from speciate.formulas.functions import (
 from speciate.spaces.trees.nodes import BOX, FIELD, SIZE_BITS, constant_value, is_constant, symbol
 
 _MOST_BOXES = 200
+_MOST_HALVINGS = 10  # of each column; in much smaller boxes, rounding could hide a pole
 _UNKNOWN = 1e30  # stands for the bounds of a user's function
 
 
@@ -116,7 +117,7 @@ def is_defined_in_parts(tree: IntArray, opcodes: IntArray, box: FloatArray) -> b
     for _ in range(_MOST_BOXES):
         part, depth = waiting.pop()
         if not is_defined(tree, opcodes, part, stack):
-            if not columns:
+            if depth >= _MOST_HALVINGS * len(columns):
                 return False
             low = 2 * columns[depth % len(columns)]
             for end in (low, low + 1):
