@@ -11,7 +11,7 @@ from speciate.formulas.model_tree import evaluate, inputs_of, size_of, subtrees
 from speciate.formulas.search import find_formulas
 from speciate.formulas.search_data import MOST_ROWS, prepare
 from speciate.formulas.search_fitness import Judge
-from speciate.formulas.search_intervals import is_defined, is_defined_in_parts
+from speciate.formulas.search_intervals import are_defined, is_defined_in_parts
 from speciate.formulas.search_operators import SPARE, mark_new, vary
 from speciate.spaces.operators import each_pair
 
@@ -71,8 +71,7 @@ def test_a_tree_that_is_called_defined_has_a_value_throughout():
     inputs = np.random.default_rng(2).uniform([-2, 0.5, 0], [3, 2, 1], (2000, 3))
     judge = judge_of(list(BUILT_IN), inputs)
     genes = formula_space(judge.functions, 3, max_size=15).sample(0, 1000)
-    stack, box = np.zeros(40), judge.data.box
-    defined = [row for row in genes if is_defined(row, judge.grammar.opcodes, box, stack)]
+    defined = genes[are_defined(genes, judge.grammar.opcodes, judge.data.box)]
     assert 300 < len(defined) < 1000
     assert all(np.isfinite(value(judge.decode(row), inputs)).all() for row in defined)
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray, IntArray
-from speciate.compiled.kernel import kernel
 from speciate.engine.fitness import Evaluate, Fitness
 from speciate.engine.learning import Improve, LocalSearch, Score
 from speciate.engine.scores import COST, VIOLATION
@@ -17,7 +16,7 @@ from speciate.formulas.evaluation import ERROR, Evaluator
 from speciate.formulas.functions import AnyFunction
 from speciate.formulas.model_tree import Tree
 from speciate.formulas.search_data import Prepared, Sample
-from speciate.formulas.search_intervals import is_defined, is_defined_in_parts
+from speciate.formulas.search_intervals import are_defined, is_defined_in_parts
 from speciate.formulas.search_moves import make_grammar
 from speciate.formulas.search_powers import groups
 from speciate.spaces.space import Genes
@@ -117,24 +116,6 @@ class Judge:
         return Fitted(self.decode(genes[0]), error, offset, scale, defined)
 
 
-@kernel
-def _fill_costs(
-    genes: Genes,
-    results: FloatArray,
-    price: float,
-    exact: float,
-    opcodes: IntArray,
-    box: FloatArray,
-    stack: FloatArray,
-    costs: FloatArray,
-) -> None:
-    for row in range(len(genes)):
-        error = results[row, ERROR]
-        costs[row] = math.log(max(error, exact)) + price * genes[row, 0]
-        if error < math.inf and not is_defined(genes[row], opcodes, box, stack):
-            costs[row] += _POLE_COST
-
-
 @dataclass(frozen=True, eq=False)
 class TreeCost(Fitness):
     """The logarithm of a tree's error after linear scaling, plus `price` for each node."""
@@ -148,15 +129,14 @@ class TreeCost(Fitness):
     def fit(self, genes: Genes, steps: int) -> FloatArray:
         """The costs after up to `steps` steps on the constants, which change in place."""
         data, opcodes = self.judge.data, self.judge.grammar.opcodes
-        results, costs = np.empty((len(genes), 3)), np.empty(len(genes))
+        results = np.empty((len(genes), 3))
         work = self.evaluator.rows * tree_effort(genes.shape[1])
         part = self.judge.threads * math.ceil(_PART_EFFORT / work)
         for start in range(0, len(genes), part):
             allowed = steps if perf_counter() < self.deadline else 0
             results[start : start + part] = self.evaluator.fit(genes[start : start + part], allowed)
-        stack = np.zeros(2 * genes.shape[1] + 2)
-        _fill_costs(genes, results, self.price, data.exact, opcodes, data.box, stack, costs)
-        return costs
+        costs = np.log(np.maximum(results[:, ERROR], data.exact)) + self.price * genes[:, 0]
+        return np.where(are_defined(genes, opcodes, data.box), costs, costs + _POLE_COST)
 
     def bind(self, problem: Problem) -> Evaluate:
         return lambda genes: self.fit(genes, 0)[:, None]

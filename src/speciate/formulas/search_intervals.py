@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from speciate.compiled.arrays import FloatArray, IntArray
+from speciate.compiled.arrays import BoolArray, FloatArray, IntArray
 from speciate.compiled.kernel import kernel
+from speciate.compiled.pointers import at
 from speciate.formulas.functions import (
     ABS,
     ADD,
@@ -43,15 +44,16 @@ def _wave(low: float, high: float) -> float:
 
 
 @kernel
-def is_defined(tree: IntArray, opcodes: IntArray, box: FloatArray, stack: FloatArray) -> bool:
-    """Whether the tree is surely finite in `box`: each column's least value, then its greatest."""
+def _is_defined(
+    tree: IntArray, opcodes: IntArray, functions: int, box: FloatArray, stack: FloatArray
+) -> bool:
     top = 0
     for place in range(tree[0], 0, -1):
         cell = tree[place]
         if is_constant(cell):
             low = high = constant_value(cell)
-        elif symbol(cell) >= len(opcodes):
-            column = symbol(cell) - len(opcodes)
+        elif symbol(cell) >= functions:
+            column = symbol(cell) - functions
             low, high = box[2 * column], box[2 * column + 1]
         else:
             opcode = opcodes[symbol(cell)]
@@ -108,15 +110,31 @@ def is_defined(tree: IntArray, opcodes: IntArray, box: FloatArray, stack: FloatA
     return True
 
 
+@kernel
+def _mark_defined(
+    genes: IntArray, opcodes: IntArray, box: FloatArray, stack: FloatArray, marks: BoolArray
+) -> None:
+    for row in range(len(genes)):
+        marks[row] = _is_defined(
+            at(genes, row), at(opcodes, 0), len(opcodes), at(box, 0), at(stack, 0)
+        )
+
+
+def are_defined(genes: IntArray, opcodes: IntArray, box: FloatArray) -> BoolArray:
+    """Which trees are surely finite in `box`: each column's least value, then its greatest."""
+    marks = np.empty(len(genes), np.bool_)
+    _mark_defined(genes, opcodes, box, np.zeros(2 * genes.shape[1] + 2), marks)
+    return marks
+
+
 def is_defined_in_parts(tree: IntArray, opcodes: IntArray, box: FloatArray) -> bool:
-    """`is_defined`, but halving the box, as bounds are loose where a column is used twice."""
-    stack = np.empty(2 * len(tree))
+    """`are_defined` for one tree, but halving the box, as bounds are loose where a column is used twice."""
     numbers = np.unique(tree[tree >= BOX] >> SIZE_BITS & FIELD) - len(opcodes)
     columns = numbers[numbers >= 0].tolist()
     waiting = [(box, 0)]
     for _ in range(_MOST_BOXES):
         part, depth = waiting.pop()
-        if not is_defined(tree, opcodes, part, stack):
+        if not are_defined(tree[None], opcodes, part)[0]:
             if depth >= _MOST_HALVINGS * len(columns):
                 return False
             low = 2 * columns[depth % len(columns)]
