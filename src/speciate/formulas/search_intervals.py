@@ -128,7 +128,7 @@ def are_defined(genes: IntArray, opcodes: IntArray, box: FloatArray) -> BoolArra
 
 
 def is_defined_in_parts(tree: IntArray, opcodes: IntArray, box: FloatArray) -> bool:
-    """`are_defined` for one tree, but halving the box, as bounds are loose where a column is used twice."""
+    """`are_defined` for one tree, halving the box, as bounds are loose if a column recurs."""
     numbers = np.unique(tree[tree >= BOX] >> SIZE_BITS & FIELD) - len(opcodes)
     columns = numbers[numbers >= 0].tolist()
     waiting = [(box, 0)]
