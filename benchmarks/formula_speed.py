@@ -8,11 +8,11 @@ from time import process_time
 
 import numpy as np
 import pyoperon as operon
+from plain_gp import FitConstants, ScaledError
 from pyoperon.sklearn import SymbolicRegressor
 
 import speciate as sp
 from speciate.formulas.evaluation import Evaluator
-from speciate.formulas.fitting_engine import FitConstants, ScaledError
 from speciate.formulas.functions import BUILT_IN, choose_functions, formula_space
 
 ARITHMETIC = "add,sub,mul,div"

@@ -32,10 +32,10 @@ from .engine.survival import Generational as Generational
 from .engine.survival import PlusSurvival as PlusSurvival
 from .engine.survival import SteadyState as SteadyState
 from .errors import InputError as InputError
-from .programs.builtin import built_in as built_in
-from .programs.space import Programs as Programs
 from .formulas.estimators import SymbolicRegressor as SymbolicRegressor
 from .formulas.functions import Function as Function
+from .programs.builtin import built_in as built_in
+from .programs.space import Programs as Programs
 from .rules.encoding import RuleEncoding as RuleEncoding
 from .rules.estimators import RuleClassifier as RuleClassifier
 from .rules.gabil_estimator import GABILClassifier as GABILClassifier

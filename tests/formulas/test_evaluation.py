@@ -5,10 +5,8 @@ import numba
 import numpy as np
 import pytest
 
-import speciate as sp
 from speciate.errors import InputError
 from speciate.formulas.evaluation import Evaluator
-from speciate.formulas.fitting_engine import FitConstants, ScaledError
 from speciate.formulas.functions import BUILT_IN, Function, choose_functions, formula_space
 from speciate.spaces.trees.nodes import BOX, FIELD, SIZE_BITS
 
@@ -214,15 +212,6 @@ def test_the_largest_trees_fit_in_the_working_memory():
         genes = trees(tree, space=formula_space(ALL, 2, max_size=size, max_depth=size))
         error = Evaluator(ALL, X, A**3, dtype=np.float64).fit(genes, 2)[0, 0]
         assert error == pytest.approx(slow_score(slow_values(genes[0], X), A**3, A**0)[0], 1e-3)
-
-
-@pytest.mark.parametrize("learning", [sp.Lamarckian, sp.Baldwinian])
-def test_the_engine_learns_constants(learning):
-    space, start = formula_space(ALL, 2, max_size=4), "(sin (mul 1.5 $0))"
-    evaluator = Evaluator(ALL, X, np.sin(1.7 * A))
-    method = sp.GA(population=10, learning=learning(FitConstants(evaluator, 8)))
-    options = {"method": method, "initial": [start], "max_generations": 3, "seed": 0}
-    assert sp.minimize(ScaledError(evaluator), space, **options).fitness < 1e-11
 
 
 def test_choosing_functions():

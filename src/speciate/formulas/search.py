@@ -32,7 +32,7 @@ _LAW_ERROR = 0.02  # below this the data may follow a law; above it, it is mostl
 _REFINING_LAWS, _REFINING_NOISE = 0.15, 0.8  # shares of the effort
 _PATIENCE, _LEAST_GAIN = 30, 8  # generations, and the price of this many nodes
 _NODE_PRICE = 2.0  # divided by the number of rows
-_RANDOM_TREES = 50
+_RANDOM_TREES, _IDLE_RUNS = 50, 6
 # Effort is counted in nodes times rows, so that it ends a search in the same place on any machine.
 _EFFORT, _RUN_EFFORT, _CHILD_ROWS = 1.5e9, 4e8, 100
 _FINISH_SECONDS = 0.1  # kept back from a time limit, and more for large tables
@@ -53,8 +53,8 @@ def find_formulas(
 ) -> tuple[list[Tree], int]:
     """Plain trees that explain `y`, from the smallest to the most accurate, and which to trust.
 
-    The search ends at an exact fit, at `max_seconds` or `max_generations`, or without those after
-    a fixed effort. Unless time ends it, a seed gives the same trees on any number of `threads`.
+    The search ends at an exact fit, at `max_seconds` or `max_generations`, or without those when
+    it stops gaining, within a fixed effort. Unless time ends it, a seed gives the same trees on any number of `threads`.
     Scaling may bring in add and mul when `functions` lacks them. The default `max_size` leaves
     room for a linear formula in up to 90 columns.
     """
@@ -141,7 +141,16 @@ class _Search:
         """Fill the archive until the budget is spent or a fit is exact."""
         restarts = refinements = 0
         refining = 0.0
+        bests: list[float] = []
         while not self.is_spent:
+            bests.append(self.costs.min())
+            # With no limit from the user, runs that keep finding nothing better have met the noise.
+            if (
+                self.budget.effort < math.inf
+                and len(bests) > _IDLE_RUNS
+                and bests[-1] > bests[-1 - _IDLE_RUNS] - _LEAST_GAIN * self.cost.price
+            ):
+                break
             key, before = derive_key(seed, restarts, refinements), self.effort
             exact, noisy = self.error < 2 * self.judge.data.exact, self.error > _LAW_ERROR
             if exact:  # one more run, for the shortest way to write it

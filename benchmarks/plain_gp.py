@@ -1,4 +1,4 @@
-"""The evaluator as the engine's fitness and learning step."""
+"""The formula evaluator in a plain GA, whose generations are like Operon's."""
 
 from dataclasses import dataclass
 

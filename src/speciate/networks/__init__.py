@@ -1,0 +1,1 @@
+"""Small feed-forward networks, trained by backpropagation, by evolution, or both."""
