@@ -26,6 +26,9 @@ def default_method(problem: Problem) -> Method:
     """
     if len(problem.signs) > 1:
         return NSGA2()
+    if own := getattr(problem.space, "default_method", None):  # spaces in layers above this one
+        method: Method = own(problem)
+        return method
     if isinstance(problem.space, Trees):
         if problem.cases:
             return GA(population=500, selection=LexicaseSelection("auto"), size_pressure=0.3)
