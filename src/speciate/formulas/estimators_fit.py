@@ -56,7 +56,7 @@ def learn_formulas(
 
     tidying = min(_TIDYING_SHARE * seconds, _TIDYING_SECONDS)
     # Measuring the front, and checking the pick on every row, cannot be cut short.
-    checking = 0.04 + 1.5e-5 * min(len(y), _CHECKED_ROWS) + 2e-7 * len(y)
+    checking = 0.04 + min(0.06 * seconds, 0.3) + 1.5e-5 * min(len(y), _CHECKED_ROWS) + 2e-7 * len(y)
     left = max(seconds - tidying - checking - (perf_counter() - started), 0)
     trees, pick = find_formulas(
         values.T if inputs else np.zeros((len(y), 1)),

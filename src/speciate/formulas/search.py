@@ -54,7 +54,8 @@ def find_formulas(
     """Plain trees that explain `y`, from the smallest to the most accurate, and which to trust.
 
     The search ends at an exact fit, at `max_seconds` or `max_generations`, or without those when
-    it stops gaining, within a fixed effort. Unless time ends it, a seed gives the same trees on any number of `threads`.
+    it stops gaining, within a fixed effort. Unless time ends it, a seed gives the same trees on
+    any number of `threads`.
     Scaling may bring in add and mul when `functions` lacks them. The default `max_size` leaves
     room for a linear formula in up to 90 columns.
     """
