@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.errors import InputError, check_count, check_number
+from speciate.networks.drawing import plot_network
 from speciate.networks.flat import ACTIVATIONS, Flat, forward_rows
 
 MAX_UNITS, MAX_LINKS = 100_000, 2_000_000
@@ -243,6 +244,11 @@ class Network:
     def decide(self, inputs: ArrayLike, low: float = 0.1, high: float = 0.9) -> IntArray:
         """The outputs, read as 1 above `high`, 0 below `low`, and otherwise -1: inconclusive."""
         return read_outputs(self(inputs), low, high)
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draw the network with Matplotlib, on `axes` or in a new figure, and return the axes."""
+        order = self._flat.units.tolist()
+        return plot_network(self._inputs, self._outputs, order, self.links, self.activations, axes)
 
     def _contents(self) -> tuple[Any, ...]:
         return self._inputs, self._outputs, self.links, self.activations
