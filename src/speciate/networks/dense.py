@@ -1,0 +1,167 @@
+"""Training a dense network on an encoded table."""
+
+import math
+from collections.abc import Callable, Sequence
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from speciate.compiled.arrays import Array, FloatArray
+from speciate.compiled.stream import derive_key
+from speciate.errors import InputError, check_count, check_function, check_number
+from speciate.networks.dense_layers import ACTIVATIONS, TRAININGS, Layers
+from speciate.networks.dense_task import Course, Descent
+
+_HIDDEN, _EVOLVED_HIDDEN = (64,), (8,)
+_BATCH, _LARGEST_BATCH, _STEPS_AN_EPOCH = 32, 256, 100
+_RATE, _ONLINE_RATE = 0.01, 0.01
+_PRIOR = 0.3  # the pull of the weights towards zero, in rows' worth of gradient
+_MOST_DECAY = 1e-3
+_EPOCHS, _FEWEST_STEPS = 200, 2000
+_ROWS_A_ROUND, _MOST_ROWS_A_ROUND = 500, 20_000  # between looks at the loss and the clock
+_PATIENCE = 8  # rounds
+_GAIN, _LEAST_GAIN = 0.005, 2e-4  # a smaller fall of the loss, as a share or in all, is no progress
+_MOST_TO_REPEAT = 10_000  # rows; with more, those held out are not missed
+
+
+def train(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    classes: int,
+    seed: int,
+    weights: ArrayLike | None = None,
+    hidden: int | Sequence[int] | None = None,
+    activation: str = "relu",
+    training: str = "backpropagation",
+    costs: ArrayLike | None = None,
+    score: Callable[[Any, Any], float] | None = None,
+    learning_rate: float | None = None,
+    max_epochs: int | None = None,
+    max_seconds: float | None = None,
+    threads: int | None = None,
+) -> Layers:
+    """Fit a network to scaled inputs. The seed fixes the result, unless time runs out.
+
+    Args:
+        X: A row of finite numbers for each example.
+        y: Class numbers from 0, or scaled numbers if `classes` is 0.
+        classes: The number of classes.
+        seed: Fixes the start, the rows held out and the order of rows.
+        weights: How much each row counts.
+        hidden: The number of units in each hidden layer.
+        activation: "relu", "tanh" or "sigmoid".
+        training: "backpropagation" (Adam on batches), "online" (plain descent, row by row),
+            "evolution", or evolution with backpropagation as "baldwinian" or "lamarckian" learning.
+        costs: The cost of each decision, as [true, predicted]. The decision for a row is the class
+            of least expected cost, and evolution minimises the cost of those decisions.
+        score: For evolution to minimise instead: a function of `y` and the outputs for its rows.
+        learning_rate: The length of a step of descent.
+        max_epochs: The most passes over the rows, or generations of evolution.
+        max_seconds: When to stop and return the best so far.
+        threads: For evolution, by default every core.
+    """
+    _check_choice("activation", activation, ACTIVATIONS)
+    _check_choice("training", training, TRAININGS)
+    evolves = training not in ("backpropagation", "online")
+    if (
+        learning_rate is not None
+        and not 0 < check_number("learning_rate", learning_rate) < math.inf
+    ):
+        raise InputError(f"learning_rate must be finite and above 0, not {learning_rate!r}.")
+    if max_epochs is not None:
+        max_epochs = check_count("max_epochs", max_epochs)
+    seconds = math.inf if max_seconds is None else check_number("max_seconds", max_seconds, 0)
+    if score is not None:
+        check_function("score", score)
+        if not evolves:
+            raise InputError(
+                "A score has no gradient, so it needs training by 'evolution', 'baldwinian' or "
+                "'lamarckian'."
+            )
+    if hidden is None:
+        hidden = _EVOLVED_HIDDEN if evolves else _HIDDEN
+    sizes = tuple(check_count("A hidden layer's size", size) for size in np.ravel(hidden).tolist())
+    classes = check_count("classes", classes, 0)
+    matrix = None if costs is None else _checked_costs(costs, classes)
+    rows = _checked_rows(X, y, weights, classes)
+    course = Course(*rows, classes, sizes, activation, threads if evolves else 1)
+    key, online = derive_key(seed, "network"), training == "online"
+    rate = float(learning_rate or (_ONLINE_RATE if online else _RATE))
+    if not evolves:
+        return course.layers(_backpropagate(course, key, online, rate, max_epochs, seconds))
+    from speciate.networks.evolving import Objective, evolve  # the engine is slow to import
+
+    objective = Objective(course, matrix, score)
+    return course.layers(evolve(objective, key, training, rate, max_epochs, seconds, threads))
+
+
+def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def _checked_costs(costs: ArrayLike, classes: int) -> FloatArray:
+    matrix = np.asarray(costs, np.float64)
+    if matrix.shape != (classes, classes) or not np.isfinite(matrix).all():
+        raise InputError("costs needs a finite number for each true and each predicted class.")
+    return matrix
+
+
+def _checked_rows(
+    X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, classes: int
+) -> tuple[Array, Array, FloatArray]:
+    """The rows that count. The kernels check no index, so every one is checked here."""
+    table, targets = np.require(X, np.float32, "CW"), np.asarray(y, np.float64)
+    if table.ndim != 2 or targets.shape != table.shape[:1]:
+        raise InputError("Training needs a table of inputs, and one target for each of its rows.")
+    if not (np.isfinite(table).all() and np.isfinite(targets).all()):
+        raise InputError("The inputs and targets of a network must be finite.")
+    if classes and not np.isin(targets, np.arange(classes)).all():
+        raise InputError(f"Class numbers must be whole, from 0 to {classes - 1}.")
+    shares = np.ones(len(table)) if weights is None else np.asarray(weights, np.float64)
+    if shares.shape != targets.shape or not (np.isfinite(shares) & (shares >= 0)).all():
+        raise InputError("Each row needs one finite weight that is not negative.")
+    if not shares.any():
+        raise InputError("Training needs at least one row with a weight above zero.")
+    if not shares.all():
+        table, targets, shares = table[shares > 0], targets[shares > 0], shares[shares > 0]
+    return table, targets.astype(np.int64) if classes else targets, shares / shares.max()
+
+
+def _backpropagate(
+    course: Course, key: int, online: bool, rate: float, epochs: int | None, seconds: float
+) -> Array:
+    """Descend until the loss on held-out rows stops falling, then as far again on all the rows."""
+    count, start = len(course.y), course.random_parameters(key)
+    batch = 0 if online else min(max(_BATCH, count // _STEPS_AN_EPOCH), _LARGEST_BATCH)
+    decay = min(_PRIOR / count, _MOST_DECAY)
+    rows, held = course.split(key)
+    descent = Descent(course, key, start, rows, batch, rate, decay)
+    size = descent.batch or 1
+    stride = math.ceil(min(max(len(rows), _ROWS_A_ROUND), _MOST_ROWS_A_ROUND) / size)
+    limit = descent.epoch * (epochs or _EPOCHS)
+    if epochs is None:
+        limit = max(limit, _FEWEST_STEPS * (_BATCH if online else 1))
+    descent.advance(1)  # so that compiling is not on the clock
+    deadline = perf_counter() + seconds
+    best, best_steps, lowest, mark, idle = descent.model, 1, math.inf, math.inf, 0
+    while descent.steps < limit and idle < _PATIENCE and perf_counter() < deadline:
+        descent.advance(min(stride, limit - descent.steps))
+        loss = course.loss(descent.model, held if len(held) else rows)
+        if loss < lowest:
+            best, best_steps, lowest = descent.model, descent.steps, loss
+        idle += 1
+        if loss < mark * (1 - _GAIN) - _LEAST_GAIN:
+            mark, idle = loss, 0
+    if not len(held) or count > _MOST_TO_REPEAT:
+        return best
+    again = Descent(course, key, start, np.arange(count), batch, rate, decay)
+    limit = best_steps * again.epoch // descent.epoch
+    while again.steps < limit:
+        if perf_counter() >= deadline:
+            return best
+        again.advance(min(stride, limit - again.steps))
+    return again.model
