@@ -34,6 +34,8 @@ from .engine.survival import SteadyState as SteadyState
 from .errors import InputError as InputError
 from .formulas.estimators import SymbolicRegressor as SymbolicRegressor
 from .formulas.functions import Function as Function
+from .networks.estimators import NeuralClassifier as NeuralClassifier
+from .networks.estimators import NeuralRegressor as NeuralRegressor
 from .programs.builtin import built_in as built_in
 from .programs.space import Programs as Programs
 from .rules.encoding import RuleEncoding as RuleEncoding

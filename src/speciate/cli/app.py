@@ -10,6 +10,7 @@ import typer
 from speciate import __version__
 from speciate.cli.export import export
 from speciate.cli.formula import formula
+from speciate.cli.network import network
 from speciate.cli.optimize import optimize
 from speciate.cli.predict import predict
 from speciate.cli.rules import rules
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (optimize, rules, formula, predict, export):
+for _command in (optimize, rules, formula, network, predict, export):
     app.command()(_command)
 
 

@@ -1,4 +1,4 @@
-"""Reporting how a classifier did on rows that it did not learn from."""
+"""Reporting how a model did on rows that it did not learn from."""
 
 import math
 from dataclasses import dataclass
@@ -65,6 +65,35 @@ class Assessment:
             counts = np.bincount(self.labels[training], minlength=len(costs))
             answers.append(np.full(test.sum(), (counts @ costs).argmin()))
         return np.concatenate(answers)
+
+
+def r2_lines(
+    trial: Trial, y: FloatArray, ours: FloatArray, line: FloatArray, model: str
+) -> list[str]:
+    """R2 on the test rows beside a straight line's, leaving out rows where ours is NaN."""
+    from speciate.formulas.model import r2_text
+
+    valued = ~np.isnan(ours)
+    truth = trial.tested(y)[valued]
+    scores = [
+        r2_text(_r2(truth, answers[valued])) if valued.any() else "-" for answers in (ours, line)
+    ]
+    shown = aligned([[score] for score in scores], left=0)
+    return [
+        *wrapped(f"R2 on rows not learned from ({trial.method}):"),
+        f"{shown[0]}  {model}",
+        f"{shown[1]}  a straight line (linear regression)",
+        *(text for note in trial.notes for text in wrapped(note)),
+    ]
+
+
+def _r2(truth: FloatArray, predicted: FloatArray) -> float:
+    error, spread = (
+        float(np.hypot.reduce(truth - other, initial=0)) for other in (predicted, truth.mean())
+    )
+    if truth.min() == truth.max():
+        return float(error <= 1e-12 * abs(truth[0]))
+    return 1 - (error / spread) * (error / spread)
 
 
 def confusion_lines(truth: Array, predicted: Array, classes: tuple[str, ...]) -> list[str]:

@@ -1,6 +1,7 @@
 """`speciate formula`."""
 
 import re
+from dataclasses import replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -48,12 +49,13 @@ def formula(
     """Find a formula that predicts a column of numbers."""
     import numpy as np
 
+    from speciate.cli.assessment import r2_lines
     from speciate.cli.training import check_destination, describe_table, read_table
     from speciate.cli.trials import plan_trial
     from speciate.formulas.estimators_fit import learn_formulas
     from speciate.formulas.estimators_linear import straight_line
     from speciate.formulas.functions import choose_functions
-    from speciate.formulas.model import MAX_SIZE, r2_text
+    from speciate.formulas.model import MAX_SIZE
     from speciate.tables.model_files import save_model
     from speciate.tables.table import NumberColumn
     from speciate.tables.words import counted
@@ -104,17 +106,12 @@ def formula(
     if save is not None:
         save_model(save, "formula", front.to_payload())
 
-    valued = ~np.isnan(ours)
-    truth, notes = trial.tested(y)[valued], list(trial.notes)
-    if not valued.all():
-        notes.append(
-            f"The formulas had no value in {counted(int((~valued).sum()), 'test row')}, which both "
-            "scores leave out."
+    if undefined := int(np.isnan(ours).sum()):
+        note = (
+            f"The formulas had no value in {counted(undefined, 'test row')}, which both scores "
+            "leave out."
         )
-    scores = [
-        r2_text(_r2(truth, answers[valued])) if valued.any() else "-" for answers in (ours, line)
-    ]
-    shown = aligned([[score] for score in scores], left=0)
+        trial = replace(trial, notes=(*trial.notes, note))
     equation, *meanings = front.chosen.to_text().split("\n")
     saved = "" if save is None else f", and is saved in {save}"
     say(
@@ -123,10 +120,7 @@ def formula(
         "",
         *front_lines(front),
         "",
-        *wrapped(f"R2 on rows not learned from ({trial.method}):"),
-        f"{shown[0]}  formulas found this way",
-        f"{shown[1]}  a straight line (linear regression)",
-        *(text for note in notes for text in wrapped(note)),
+        *r2_lines(trial, y, ours, line, "formulas found this way"),
         "",
         *wrapped(f"The formula above was then found from all {len(y):,} rows{saved}."),
     )
@@ -159,14 +153,3 @@ def _folded(equation: str, first: str, rest: str) -> list[str]:
         else:
             lines[-1] += term
     return lines
-
-
-def _r2(truth: "FloatArray", predicted: "FloatArray") -> float:
-    import numpy as np
-
-    error, spread = (
-        float(np.hypot.reduce(truth - other, initial=0)) for other in (predicted, truth.mean())
-    )
-    if truth.min() == truth.max():
-        return float(error <= 1e-12 * abs(truth[0]))
-    return 1 - (error / spread) * (error / spread)

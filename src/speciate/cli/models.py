@@ -75,7 +75,32 @@ def _formula(payload: dict[str, Any]) -> SavedModel:
     return SavedModel(schema, used, prediction, {}, exports, "pendulums")
 
 
-_KINDS = {"rules": _rules, "formula": _formula}
+def _network(payload: dict[str, Any]) -> SavedModel:
+    from speciate.networks.model import NetworkModel, confident_classes
+
+    model = NetworkModel.from_payload(payload)
+    names = (*model.classes, "")  # an abstention, -1, is an empty cell
+
+    def prediction(table: Table) -> dict[str, Iterable[str]]:
+        spell = names.__getitem__ if model.classes else repr
+        return {f"predicted_{model.target}": map(spell, model.predict(table).tolist())}
+
+    def probabilities(table: Table) -> dict[str, Iterable[str]]:
+        return {
+            f"probability_{name}": map("{:.9g}".format, column)
+            for name, column in zip(model.classes, model.outputs(table).T.tolist(), strict=True)
+        }
+
+    def confident(table: Table) -> dict[str, Iterable[str]]:
+        labels = confident_classes(model.outputs(table)).tolist()
+        return {f"confident_{model.target}": map(names.__getitem__, labels)}
+
+    extras = {"--probabilities": probabilities, "--abstain": confident} if model.classes else {}
+    encoding = model.encoding
+    return SavedModel(encoding.schema, encoding.used, prediction, extras, {"text": model.to_text})
+
+
+_KINDS = {"rules": _rules, "formula": _formula, "network": _network}
 
 
 def load(path: Path) -> SavedModel:

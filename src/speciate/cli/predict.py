@@ -11,6 +11,12 @@ from speciate.errors import InputError
 if TYPE_CHECKING:
     from speciate.tables.reading import Overrides
 
+_MEANT_FOR = {
+    "--probabilities": "rules and networks that classify",
+    "--rule": "rules",
+    "--abstain": "networks that classify",
+}
+
 
 @options.reads_table(options.file_options)
 def predict(
@@ -22,6 +28,9 @@ def predict(
         bool, Option("--probabilities", help="Add each class's probability.")
     ] = False,
     rule: Annotated[bool, Option("--rule", help="Add the number of the deciding rule.")] = False,
+    abstain: Annotated[
+        bool, Option("--abstain", help="Add the class only where its output is above 0.9.")
+    ] = False,
 ) -> None:
     """Write a table as CSV, with a saved model's prediction last."""
     from speciate.cli.models import load
@@ -30,11 +39,11 @@ def predict(
     from speciate.tables.writing import write_csv
 
     saved = load(model)
-    asked = {"--probabilities": probabilities, "--rule": rule}
+    asked = {"--probabilities": probabilities, "--rule": rule, "--abstain": abstain}
     for option, wanted in asked.items():
         if wanted and option not in saved.extras:
             raise InputError(
-                f"{option} is for rules, and {model.name} holds another kind of model."
+                f"{option} is for {_MEANT_FOR[option]}, and {model.name} holds another kind of model."
             )
     outputs = [saved.extras[option] for option, wanted in asked.items() if wanted]
     with options.table_file(table, example, saved.example) as path:

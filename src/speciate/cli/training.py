@@ -44,13 +44,13 @@ def read_table(
     table: Path | None,
     example: bool,
     target: str | None,
-    kind: Kind,
+    kind: Kind | None,
     overrides: Overrides,
     group: str | None = None,
     time: str | None = None,
 ) -> TrainingTable:
-    """Read the table, with a target of this `kind`."""
-    name = "loans" if kind == "category" else "pendulums"
+    """Read the table, with a target of this `kind`. None takes classes or numbers."""
+    name = "pendulums" if kind == "number" else "loans"
     with table_file(table, example, name) as path:
         forced = kind if kind == "category" else None
         data = read_training(
@@ -58,7 +58,7 @@ def read_table(
         )
     if data.features.n_rows < 2:
         raise InputError(f"{path.name} has only one row, which is too few to learn and test on.")
-    if (found := data.target.spec.kind) != kind:
+    if (found := data.target.spec.kind) != kind and (kind is not None or found == "date"):
         held = "dates" if found == "date" else "text"
         raise InputError(
             f"The target {quoted(data.target.name)} holds {held}, not numbers; choose another with "

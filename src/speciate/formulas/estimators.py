@@ -18,10 +18,10 @@ from speciate.errors import InputError
 from speciate.formulas.estimators_fit import learn_formulas
 from speciate.formulas.functions import Function, choose_functions
 from speciate.formulas.model import Front
-from speciate.tables.estimators import TableEstimator, seed_from, threads_from
+from speciate.tables.estimators import TableEstimator, seed_from, target_name, threads_from
 from speciate.tables.frames import columns_from_data
-from speciate.tables.model_files import load_model, save_model
-from speciate.tables.words import counted, quoted
+from speciate.tables.model_files import save_model
+from speciate.tables.words import counted
 
 
 class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
@@ -70,12 +70,12 @@ class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         """Find formulas from an array, a list of rows, or a pandas or Polars frame."""
         started = perf_counter()
         self.__dict__.pop("front_", None)  # a fit that fails leaves no old formula on new columns
-        table, name = self._training_table(X), getattr(y, "name", None)
+        table = self._training_table(X)
         self.front_ = learn_formulas(
             table,
             self._numeric_target(y, table.n_rows),
             seed=seed_from(self.random_state),
-            target=name if isinstance(name, str) and name else "y",
+            target=target_name(y, "y"),
             weights=self._weights(sample_weight, table.n_rows),
             functions=self.functions,
             max_size=self.max_size,
@@ -140,11 +140,7 @@ class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     @classmethod
     def load(cls, path: str | os.PathLike[str], functions: Iterable[str | Function] = ()) -> Self:
         """The model that `save` or `speciate formula --save` wrote, given any own `functions`."""
-        kind, payload = load_model(path)
-        if kind != "formula":
-            raise InputError(
-                f"{os.fspath(path)} holds a model of the kind {quoted(kind)}, not a formula."
-            )
+        payload = cls._load_payload(path, "formula", "a formula")
         own = [f for f in choose_functions(functions or None) if isinstance(f, Function)]
         model = cls()
         model.front_ = Front.from_payload(payload, own)

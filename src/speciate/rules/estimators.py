@@ -17,11 +17,10 @@ from speciate.errors import InputError
 from speciate.rules.matching import BLOCK_ROWS
 from speciate.rules.model import RuleList
 from speciate.rules.tradeoff import Tradeoff, shorter_lists
-from speciate.tables.estimators import TableEstimator, seed_from, threads_from
+from speciate.tables.estimators import TableEstimator, seed_from, target_name, threads_from
 from speciate.tables.frames import columns_from_data, gather_numbers
-from speciate.tables.model_files import Fields, load_model, save_model
+from speciate.tables.model_files import save_model
 from speciate.tables.table import Table
-from speciate.tables.words import quoted
 
 
 class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
@@ -108,27 +107,15 @@ class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rules as a JSON model file, which `load` and `speciate predict` read."""
         check_is_fitted(self)
-        payload, labels = self.rules_.to_payload(), self.classes_.tolist()
-        if self.classes_.dtype.kind in "biuf":
-            payload["labels"] = labels
-        save_model(path, "rules", payload)
+        save_model(path, "rules", {**self.rules_.to_payload(), **self._label_fields()})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """A classifier with the rules that `save` or `speciate rules --save` wrote."""
-        kind, payload = load_model(path)
-        if kind != "rules":
-            raise InputError(
-                f"{os.fspath(path)} holds a model of the kind {quoted(kind)}, not rules."
-            )
         model = cls()
+        payload = model._load_payload(path, "rules", "rules")
         model.rules_ = rules = RuleList.from_payload(payload)
-        model.classes_ = np.array(rules.classes, object)
-        if (labels := payload.get("labels")) is not None:
-            kinds = set(map(type, labels)) if isinstance(labels, list) else set()
-            if kinds not in ({bool}, {int}, {float}) or tuple(map(str, labels)) != rules.classes:
-                Fields(payload).refuse("labels", "the classes as numbers or as true and false")
-            model.classes_ = np.array(labels)
+        model._adopt_labels(payload, rules.classes)
         model._adopt_schema(rules.schema)
         return model
 
@@ -168,19 +155,6 @@ class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         self.__dict__.pop("rules_", None)
         table = self._training_table(X)
         return table, self._class_codes(y, table.n_rows, classes)
-
-    def _class_names(self) -> tuple[str, ...]:
-        return tuple(map(str, self._labels_as_values()))
-
-    def _labels_as_values(self) -> list[Any]:
-        labels = self.classes_  # as a list, NumPy's finest dates would become integers
-        return list((labels.astype(str) if labels.dtype.kind in "Mm" else labels).tolist())
-
-
-def target_name(y: Any) -> str:
-    """What the printed rules call the class."""
-    name = getattr(y, "name", None)
-    return name if isinstance(name, str) and name else "class"
 
 
 class RuleClassifier(RuleEstimator):

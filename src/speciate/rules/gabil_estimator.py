@@ -11,9 +11,9 @@ from speciate.compiled.arrays import Array, FloatArray
 from speciate.compiled.stream import derive_key
 from speciate.errors import InputError
 from speciate.rules import gabil, gabil_incremental
-from speciate.rules.estimators import RuleEstimator, target_name
+from speciate.rules.estimators import RuleEstimator
 from speciate.rules.model import RuleList
-from speciate.tables.estimators import seed_from, threads_from
+from speciate.tables.estimators import seed_from, target_name, threads_from
 from speciate.tables.frames import table_from_data
 from speciate.tables.table import Table
 

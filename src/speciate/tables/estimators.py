@@ -14,7 +14,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from speciate.errors import InputError, check_count, check_number
 from speciate.tables.frames import column_names, is_missing, table_from_data
+from speciate.tables.model_files import Fields, load_model
 from speciate.tables.table import Schema, Table
+from speciate.tables.words import quoted
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -59,6 +61,36 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         self.schema_, self.n_features_in_ = schema, len(names)
         if names != [f"x{at}" for at in range(len(names))]:
             self.feature_names_in_, self._picks_columns = np.array(names, object), True
+
+    @staticmethod
+    def _load_payload(path: str | os.PathLike[str], kind: str, called: str) -> dict[str, Any]:
+        """The payload of a model file, which must be of this kind."""
+        found, payload = load_model(path)
+        if found != kind:
+            raise InputError(
+                f"{os.fspath(path)} holds a model of the kind {quoted(found)}, not {called}."
+            )
+        return payload
+
+    def _label_fields(self) -> dict[str, Any]:
+        """What a payload needs, besides the classes' names, to give back labels of their type."""
+        return {"labels": self.classes_.tolist()} if self.classes_.dtype.kind in "biuf" else {}
+
+    def _adopt_labels(self, payload: dict[str, Any], names: tuple[str, ...]) -> None:
+        """Set `classes_` from a payload that has any `_label_fields`."""
+        self.classes_ = np.array(names, object)
+        if (labels := payload.get("labels")) is not None:
+            kinds = set(map(type, labels)) if isinstance(labels, list) else set()
+            if kinds not in ({bool}, {int}, {float}) or tuple(map(str, labels)) != names:
+                Fields(payload).refuse("labels", "the classes as numbers or as true and false")
+            self.classes_ = np.array(labels)
+
+    def _class_names(self) -> tuple[str, ...]:
+        return tuple(map(str, self._labels_as_values()))
+
+    def _labels_as_values(self) -> list[Any]:
+        labels = self.classes_  # as a list, NumPy's finest dates would become integers
+        return list((labels.astype(str) if labels.dtype.kind in "Mm" else labels).tolist())
 
     def _checked_names(self, X: Any) -> Any:
         """Leave other names than those of training to scikit-learn, whose check is slow."""
@@ -165,6 +197,12 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         if bad.any():
             raise InputError(f"y is missing (NaN) or infinite in row {bad.argmax()}; drop it.")
         return target
+
+
+def target_name(y: Any, default: str = "class") -> str:
+    """What a model calls its target: the name of a Series, or else the default."""
+    name = getattr(y, "name", None)
+    return name if isinstance(name, str) and name else default
 
 
 def seed_from(random_state: Any) -> int:
