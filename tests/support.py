@@ -1,11 +1,15 @@
 """Helpers that several test files share."""
 
+import json
 import subprocess
 import sys
 from collections import Counter
 
 import numpy as np
 from scipy.stats import chisquare
+
+JUNK = [None, True, -1, 0, 1, 2**62, 10**400, 1e308, -1e308, 1e17, 0.5, "", "\0", "\ud800", "age"]
+JUNK += ["date", "category", "number", [], {}, [[]], [{}], ["owns"], [2**70, 1], [True, 1]]
 
 
 def assert_distribution(draws, expected):
@@ -62,3 +66,26 @@ def python(code, **options):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done
+
+
+def places(node):
+    for key in list(node) if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from places(node[key])
+
+
+def damaged(path, chance):
+    """The bytes of a JSON file, with one random slip."""
+    content = path.read_bytes()
+    if chance.random() < 0.25:
+        start = chance.randrange(len(content))
+        end = start + chance.choice([0, 1, 1, 20, 10_000])
+        return content[:start] + chance.randbytes(chance.randrange(3)) + content[end:]
+    document = json.loads(content)
+    node, key = chance.choice(list(places(document)))
+    if chance.random() < 0.2:
+        del node[key]
+    else:
+        node[key] = chance.choice(JUNK)
+    return json.dumps(document).encode()

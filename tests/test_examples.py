@@ -78,3 +78,23 @@ def test_drag_lowers_the_best_throw(capsys):
 
 def test_evolved_programs_read_digits_held_back():
     assert script("digits")["accuracy"] > 0.8
+
+
+def test_every_training_that_knows_the_costs_beats_refusing_everyone(monkeypatch):
+    monkeypatch.setattr("sys.argv", ["loans.py"])
+    costs = script("loans")["costs"]
+    blind = costs.pop("backpropagation, not told the costs")
+    constant = min(costs.pop("approving everyone"), costs.pop("refusing everyone"))
+    assert len(costs) == 4
+    assert max(costs.values()) < min(blind, constant)
+
+
+def test_choosing_a_heuristic_beats_the_best_single_one():
+    names = script("heuristics")
+    assert names["chosen"] < min(names["always"].values()) / 3
+
+
+def test_direction_is_learned_only_where_there_is_something_to_learn():
+    pulled, walk = script("direction")["results"].values()
+    assert pulled.pop("the network") > max(pulled.values()) + 0.1
+    assert walk["the network"] == pytest.approx(0.5, abs=0.05)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from support import damaged
 
 from speciate import InputError, RuleClassifier
 
@@ -21,8 +22,6 @@ FRAME = pd.DataFrame(
     ],
     columns=["age", "home", "since"],
 )
-JUNK = [None, True, -1, 0, 1, 2**62, 10**400, 1e308, -1e308, 1e17, 0.5, "", "\0", "\ud800", "age"]
-JUNK += ["date", "category", "number", [], {}, [[]], [{}], ["owns"], [2**70, 1], [True, 1]]
 
 
 def test_a_version_1_file_opens_and_predicts_the_same():
@@ -33,32 +32,10 @@ def test_a_version_1_file_opens_and_predicts_the_same():
     assert (model.n_conditions_, model.n_values_) == (4, 7)
 
 
-def places(node):
-    for key in list(node) if isinstance(node, dict) else range(len(node)):
-        yield node, key
-        if isinstance(node[key], dict | list):
-            yield from places(node[key])
-
-
-def mutated(chance):
-    content = STORED.read_bytes()
-    if chance.random() < 0.25:
-        start = chance.randrange(len(content))
-        end = start + chance.choice([0, 1, 1, 20, 10_000])
-        return content[:start] + chance.randbytes(chance.randrange(3)) + content[end:]
-    document = json.loads(content)
-    node, key = chance.choice(list(places(document)))
-    if chance.random() < 0.2:
-        del node[key]
-    else:
-        node[key] = chance.choice(JUNK)
-    return json.dumps(document).encode()
-
-
 def test_a_mutated_file_is_refused_in_one_line_or_is_a_working_model(tmp_path):
     chance, path, refusals = random.Random(0), tmp_path / "model.json", []
     for _ in range(1500):
-        path.write_bytes(mutated(chance))
+        path.write_bytes(damaged(STORED, chance))
         try:
             model = RuleClassifier.load(path)
             frame = FRAME.set_axis([spec.name for spec in model.schema_], axis=1)

@@ -43,7 +43,7 @@ def predict(
     for option, wanted in asked.items():
         if wanted and option not in saved.extras:
             raise InputError(
-                f"{option} is for {_MEANT_FOR[option]}, and {model.name} holds another kind of model."
+                f"{option} is for {_MEANT_FOR[option]}; {model.name} holds another kind of model."
             )
     outputs = [saved.extras[option] for option, wanted in asked.items() if wanted]
     with options.table_file(table, example, saved.example) as path:

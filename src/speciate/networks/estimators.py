@@ -265,7 +265,7 @@ def _cost_matrix(given: Any, labels: list[Any]) -> FloatArray:
             cost = check_number("A cost", given[key], 0, MAX_COST)
             costs[true, predicted or np.arange(size) != true] = cost
     elif np.shape(cells := np.array(given, object)) == costs.shape:
-        costs.flat = [check_number("A cost", cell, 0, MAX_COST) for cell in cells.flat]
+        costs.flat[:] = [check_number("A cost", cell, 0, MAX_COST) for cell in cells.flat]
     else:
         raise InputError(
             f"costs must be a dict, as in {{('bad', 'good'): 5}}, or a {size} by {size} matrix."
