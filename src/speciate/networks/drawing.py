@@ -14,7 +14,7 @@ _POSITIVE, _NEGATIVE = "#2b6cb0", "#c2410c"
 def lay_out(
     inputs: int, outputs: int, order: Sequence[int], links: Sequence[tuple[int, int, float]]
 ) -> list[tuple[float, float]]:
-    """Each unit's column and height. Links run rightward, and the outputs are in the last columns."""
+    """Each unit's column and height. Links run rightward, and the outputs come last."""
     units = inputs + 1 + len(order)
     feeding: list[list[int]] = [[] for _ in range(units)]
     for source, target, _ in links:

@@ -43,7 +43,7 @@ def forward(
     activations: IntArray,
     values: FloatArray,
 ) -> None:
-    """Fill `values`, by unit. The caller sets the inputs and the bias unit's 1; outputs are last."""
+    """Fill `values`, by unit. The caller sets the inputs, and 1 for the bias. Outputs are last."""
     for step in range(len(units)):
         total = 0.0
         for link in range(starts[step], starts[step + 1]):

@@ -5,14 +5,14 @@ from __future__ import annotations
 import graphlib
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from speciate.compiled.arrays import FloatArray, IntArray
-from speciate.errors import InputError, check_count, check_number
+from speciate.errors import InputError, check_count, check_kind, check_number
 from speciate.networks.drawing import plot_network
 from speciate.networks.flat import ACTIVATIONS, Flat, forward_rows
 
@@ -102,6 +102,8 @@ class Network:
     ) -> None:
         inputs = check_count("inputs", inputs, 1, MAX_UNITS)
         outputs = check_count("outputs", outputs, 1, MAX_UNITS)
+        check_kind("links", links, Iterable, "[(0, 3, -7.4), (1, 3, 2.8)]")
+        check_kind("activations", activations, Collection, "'sigmoid' or ['relu', 'linear']")
         if isinstance(activations, str):
             weights = _checked_links(links, inputs, MAX_UNITS)
             last = max(itertools.chain([inputs + outputs], *weights))
