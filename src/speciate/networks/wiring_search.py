@@ -91,7 +91,7 @@ class _Tuner(Strategy):
                 parent = champion.copy()
             parent[1:] /= max(_typical(parent), 1.0)
         memory["next_step"] = np.array(step)
-        children = parent[None].repeat(_SCOUTS, 0)
+        children: Genes = parent[None].repeat(_SCOUTS, 0)
         self.scout[grow](_SCOUTS, key + MUTATE, children)
         return children
 
@@ -146,8 +146,8 @@ class _Tuner(Strategy):
         shape, normals, age = memory["shape"], memory["normals"], memory["age"].item()
         size, length = normals.shape
         rates = covariance.rates_for(length, size, length > LONGEST_FULL)
-        arrays = memory["vectors"], shape, normals, memory["steps"]
-        step = covariance.adapt(*arrays, order, memory["step"].item(), age, *rates[:-1])
+        vectors, steps, step = memory["vectors"], memory["steps"], float(memory["step"])
+        step = covariance.adapt(vectors, shape, normals, steps, order, step, age, *rates[:-1])
         age += 1
         if best == middle:  # a plateau: look further
             step *= 1.4
