@@ -12,17 +12,12 @@ from speciate.compiled.arrays import Array, FloatArray
 from speciate.compiled.stream import derive_key
 from speciate.errors import InputError, check_count, check_function, check_number
 from speciate.networks.dense_layers import ACTIVATIONS, TRAININGS, Layers
-from speciate.networks.dense_task import Course, Descent
+from speciate.networks.dense_task import Course, Descent, Watch
 
 _HIDDEN, _EVOLVED_HIDDEN = (64,), (8,)
-_BATCH, _LARGEST_BATCH, _STEPS_AN_EPOCH = 32, 256, 100
-_RATE, _ONLINE_RATE = 0.01, 0.01
-_PRIOR = 0.3  # the pull of the weights towards zero, in rows' worth of gradient
-_MOST_DECAY = 1e-3
-_EPOCHS, _FEWEST_STEPS = 200, 2000
+_ROUNDS = 200
 _ROWS_A_ROUND, _MOST_ROWS_A_ROUND = 500, 20_000  # between looks at the loss and the clock
 _PATIENCE = 8  # rounds
-_GAIN, _LEAST_GAIN = 0.005, 2e-4  # a smaller fall of the loss, as a share or in all, is no progress
 _MOST_TO_REPEAT = 10_000  # rows; with more, those held out are not missed
 
 
@@ -89,13 +84,13 @@ def train(
     rows = _checked_rows(X, y, weights, classes)
     course = Course(*rows, classes, sizes, activation, threads if evolves else 1)
     key, online = derive_key(seed, "network"), training == "online"
-    rate = float(learning_rate or (_ONLINE_RATE if online else _RATE))
+    rate = float(learning_rate or course.usual_rate(online))
     if not evolves:
         return course.layers(_backpropagate(course, key, online, rate, max_epochs, seconds))
     from speciate.networks.evolving import Objective, evolve  # the engine is slow to import
 
     objective = Objective(course, matrix, score)
-    return course.layers(evolve(objective, key, training, rate, max_epochs, seconds, threads))
+    return course.layers(evolve(objective, key, training, rate, max_epochs, max_seconds, threads))
 
 
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
@@ -136,32 +131,27 @@ def _backpropagate(
 ) -> Array:
     """Descend until the loss on held-out rows stops falling, then as far again on all the rows."""
     count, start = len(course.y), course.random_parameters(key)
-    batch = 0 if online else min(max(_BATCH, count // _STEPS_AN_EPOCH), _LARGEST_BATCH)
-    decay = min(_PRIOR / count, _MOST_DECAY)
     rows, held = course.split(key)
-    descent = Descent(course, key, start, rows, batch, rate, decay)
+    descent = Descent(course, key, start, rows, rate, online)
     size = descent.batch or 1
     stride = math.ceil(min(max(len(rows), _ROWS_A_ROUND), _MOST_ROWS_A_ROUND) / size)
-    limit = descent.epoch * (epochs or _EPOCHS)
-    if epochs is None:
-        limit = max(limit, _FEWEST_STEPS * (_BATCH if online else 1))
+    limit = descent.epoch * epochs if epochs else max(stride, descent.epoch) * _ROUNDS
     descent.advance(1)  # so that compiling is not on the clock
     deadline = perf_counter() + seconds
-    best, best_steps, lowest, mark, idle = descent.model, 1, math.inf, math.inf, 0
-    while descent.steps < limit and idle < _PATIENCE and perf_counter() < deadline:
+    watch, best_steps = Watch(_PATIENCE), 0
+    while True:
+        model = descent.model
+        if watch.see(model, course.loss(model, held if len(held) else rows)):
+            best_steps = descent.steps
+        if descent.steps >= limit or watch.is_stalled or perf_counter() >= deadline:
+            break
         descent.advance(min(stride, limit - descent.steps))
-        loss = course.loss(descent.model, held if len(held) else rows)
-        if loss < lowest:
-            best, best_steps, lowest = descent.model, descent.steps, loss
-        idle += 1
-        if loss < mark * (1 - _GAIN) - _LEAST_GAIN:
-            mark, idle = loss, 0
     if not len(held) or count > _MOST_TO_REPEAT:
-        return best
-    again = Descent(course, key, start, np.arange(count), batch, rate, decay)
+        return watch.best
+    again = Descent(course, key, start, np.arange(count), rate, online)
     limit = best_steps * again.epoch // descent.epoch
     while again.steps < limit:
         if perf_counter() >= deadline:
-            return best
+            return watch.best
         again.advance(min(stride, limit - again.steps))
     return again.model

@@ -23,6 +23,11 @@ from speciate.networks.dense_layers import ACTIVATIONS, Layers
 MAX_PARAMETERS = 50_000_000
 _FEWEST_TO_SPLIT = 100  # rows; with fewer, a held-out loss says too little
 _HELD_SHARE, _MOST_HELD = 0.2, 4000
+_BATCH, _LARGEST_BATCH, _STEPS_AN_EPOCH = 32, 256, 100
+_RATE, _LONG_ROW = 0.01, 50
+_PRIOR = 0.3  # the pull of the weights towards zero, in rows' worth of gradient
+_MOST_DECAY = 1e-3
+_GAIN, _LEAST_GAIN = 0.005, 2e-4  # a smaller fall of the loss, as a share or in all, is no progress
 _DIVERGED = 100  # times the loss of the untrained network
 
 
@@ -73,6 +78,7 @@ class Course:
             classes,
             ACTIVATIONS.index(activation),
         )
+        self.decay = min(_PRIOR / len(X), _MOST_DECAY)
         self.units = sum(self.sizes[1:])
         self._evaluate = spread(evaluate, threads, Scratch(self.units, np.float32))
 
@@ -88,6 +94,15 @@ class Course:
             if self.classes:  # a rare class needs all its rows, and cannot do without any
                 held &= np.bincount(self.y)[self.y] >= every
         return np.flatnonzero(~held), np.flatnonzero(held)
+
+    def usual_rate(self, online: bool) -> float:
+        """A learning rate that is lower for longer rows, whose steps move a unit's sum further."""
+        cells, starts = self.task.cells, self.task.starts
+        if not online:
+            return _RATE * min(1, _LONG_ROW * len(self.y) / float(np.abs(cells).sum()))
+        lengths = np.add.reduceat(np.square(cells), starts[:-1]) * self.weights
+        # Squared errors have no bound, so a single long row can set them swinging.
+        return min(_RATE, 0.5 / float(lengths.mean() if self.classes else lengths.max()))
 
     def random_parameters(self, key: int) -> Array:
         """Glorot's uniform start."""
@@ -122,7 +137,7 @@ class Course:
 
 
 class Descent:
-    """Gradient descent from `start`: Adam on batches, or plain and row by row if `batch` is 0."""
+    """Gradient descent from `start`: Adam on batches or, if `online`, plain and row by row."""
 
     def __init__(
         self,
@@ -130,19 +145,18 @@ class Descent:
         key: int,
         start: Array,
         rows: IntArray,
-        batch: int,
         rate: float,
-        decay: float,
+        online: bool = False,
     ) -> None:
-        self.course, self.key, self.rows, self.steps = course, key, rows.copy(), 0
-        self.batch, self.rate, self.decay = min(batch, len(rows)), rate, decay
+        self.course, self.key, self.rows, self.rate, self.steps = course, key, rows.copy(), rate, 0
+        batch = min(max(_BATCH, len(course.y) // _STEPS_AN_EPOCH), _LARGEST_BATCH, len(rows))
+        self.batch = 0 if online else batch
         self.state = np.zeros((AVERAGE + 1, len(start)), np.float32)
         self.state[[PARAMETERS, AVERAGE]] = start
         self.epoch = math.ceil(len(rows) / (self.batch or 1))
         """The number of steps that see every row."""
         self._work = np.empty((2, course.units), np.float32)
-        sample = rows[:: len(rows) // 64 + 1]
-        self._ceiling = _DIVERGED * max(course.loss(start, sample), 1)
+        self._start = start
 
     @property
     def model(self) -> Array:
@@ -152,11 +166,40 @@ class Descent:
 
     def advance(self, steps: int) -> float:
         """Take so many steps, and return the mean loss met on the way."""
-        settings = self.steps, steps, self.batch, self.rate, self.decay, self._work
+        settings = self.steps, steps, self.batch, self.rate, self.course.decay, self._work
         loss = descend(self.course.task, self.key, self.rows, self.state, *settings)
         self.steps += steps
-        if not (loss < self._ceiling and np.isfinite(self.state[AVERAGE]).all()):
+        if not np.isfinite(self.state).all() or (not loss < _DIVERGED and self._is_lost()):
             raise InputError(
                 f"Training diverged at a learning rate of {self.rate:g}: use a smaller one."
             )
         return loss
+
+    def _is_lost(self) -> bool:
+        """Whether the loss has soared over all the rows, and not just on an outlier."""
+        before, now = self.course.assess(np.stack([self._start, self.model]), self.rows)[0]
+        return not now < _DIVERGED * max(before, 1)
+
+
+class Watch:
+    """Early stopping: it keeps the best model seen, and counts the looks since the last real gain."""
+
+    def __init__(self, patience: int, least_gain: bool = True) -> None:
+        self.best: Array = np.empty(0)
+        self.lowest = self._goal = math.inf
+        self._patience, self._idle = patience, 0
+        self._least_gain = _LEAST_GAIN if least_gain else 0
+
+    def see(self, model: Array, loss: float) -> bool:
+        """Note a model's loss, and return whether it is the lowest yet."""
+        self._idle += 1
+        if loss < self._goal:
+            self._goal, self._idle = loss - _GAIN * abs(loss) - self._least_gain, 0
+        if is_lowest := loss < self.lowest:
+            self.best, self.lowest = model, loss
+        return is_lowest
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether patience has run out."""
+        return self._idle >= self._patience
