@@ -37,11 +37,26 @@ def test_a_constant_column_is_ignored_whatever_it_holds_later(cells):
 def test_outliers_stay_in_bounds_and_in_order():
     inputs = encoded(VALUES, [-1.7e308, -1e3, 0, 10, 1e3, 1.7e308])[1][:, 0]
     assert (np.diff(inputs) > 0).all()
-    assert np.abs(inputs).max() < 20
+    assert np.abs(inputs).max() < 25
 
 
 def test_a_slip_in_training_does_not_flatten_the_other_rows():
     assert encoded([*VALUES, 1e30])[1][:-1].std() > 0.7
+
+
+def test_a_long_tail_stays_straight():
+    amounts = np.exp(2 * VALUES)
+    assert np.corrcoef(amounts, encoded(amounts)[1][:, 0])[0, 1] == pytest.approx(1)
+
+
+def test_columns_scaled_in_several_blocks_keep_their_places():
+    cells = np.random.default_rng(0).normal(np.arange(9), np.arange(1, 10), (9000, 9))
+    cells[0, 3], cells[:, 5] = np.nan, 1
+    table = table_from_data(cells)
+    varied = np.delete(cells, 5, axis=1)
+    expected = np.nan_to_num((varied - np.nanmean(varied, axis=0)) / np.nanstd(varied, axis=0))
+    expected = np.insert(expected, 4, np.isnan(cells[:, 3]), axis=1)
+    assert np.abs(Encoding.of(table).encode(table) - expected).max() < 1e-6
 
 
 def test_a_rare_flag_is_no_outlier():

@@ -18,9 +18,10 @@ MAX_LEVELS = 128
 """The most categories of one column that get an input each. The rarer ones share one."""
 _FEW_LEVELS = 32
 _ALL_LEVELS = 2048
-_LEAST_REACH = 6.0
+_LEAST_REACH, _MOST_REACH = 6.0, 100.0
 _FARTHEST = 1e6
 _SAMPLE = 2000
+_BLOCK_CELLS = 2**15
 _CYCLES = {"day": 86_400.0, "week": 604_800.0, "year": 31_556_952.0}
 
 
@@ -45,10 +46,7 @@ class Scale:
 
     def apply(self, values: FloatArray) -> FloatArray:
         """How many spreads each value lies from the centre."""
-        if not self.spread:
-            return np.zeros(len(values))
-        with np.errstate(over="ignore"):  # in halves, whose difference is always finite
-            return (values * 0.5 - self.centre * 0.5) / self.spread * 2
+        return _scaled(values, self.centre, self.spread) if self.spread else np.zeros(len(values))
 
     def restore(self, scaled: Array) -> FloatArray:
         """Scaled values in their own units again, and finite."""
@@ -77,7 +75,9 @@ class NumberInputs:
             return cls(Scale(0.0, 0.0), _LEAST_REACH, (), False)
         usual = _fenced(known)
         scale = Scale.of(usual)
-        reach = max(_LEAST_REACH, *np.abs(scale.apply(np.array([usual.min(), usual.max()]))))
+        distances = np.abs(scale.apply(known))
+        # A long tail stays straight, with room for new rows, unless it is beyond belief.
+        reach = max(_LEAST_REACH, 2 * distances.max(initial=0, where=distances < _MOST_REACH))
         cycles = tuple(
             name
             for name, period in _CYCLES.items()
@@ -94,21 +94,13 @@ class NumberInputs:
         ]
 
     def write(self, column: NumberColumn, inputs: Array) -> None:
-        """Fill a row of `inputs` for each input."""
-        missing, rows = column.missing, iter(inputs)
-        if self.scale.spread:
-            scaled = self.scale.apply(column.values)
-            if (far := np.abs(scaled) > self.reach).any():
-                beyond = np.minimum(np.abs(scaled[far]) - self.reach, _FARTHEST)
-                scaled[far] = np.copysign(self.reach + np.log1p(beyond), scaled[far])
-            next(rows)[:] = scaled
+        """Fill a row of `inputs` for each input after the value, which `Encoding` does in bulk."""
+        rows = iter(inputs[bool(self.scale.spread) :])
         for name in self.cycles:
             angle = column.values % _CYCLES[name] * (2 * np.pi / _CYCLES[name])
-            next(rows)[:], next(rows)[:] = np.sin(angle), np.cos(angle)
-        if missing.any():
-            inputs[:, missing] = 0
-            if self.flags_missing:
-                next(rows)[:] = missing
+            next(rows)[:], next(rows)[:] = np.nan_to_num([np.sin(angle), np.cos(angle)])
+        if self.flags_missing:
+            next(rows)[:] = column.missing
 
     def to_payload(self) -> dict[str, Any]:
         """Plain JSON data."""
@@ -202,6 +194,13 @@ class Encoding:
                 f"The columns make {len(self.names):,} inputs, and a network takes at most "
                 f"{MAX_INPUTS:,}; leave some out."
             )
+        self._starts = np.cumsum([0, *self._widths])
+        numbers = {at: p for at, p in enumerate(parts) if isinstance(p, NumberInputs)}
+        self._valued = [at for at, part in numbers.items() if part.scale.spread]
+        valued = map(numbers.__getitem__, self._valued)
+        self._scales = np.array([(p.scale.centre, p.scale.spread, p.reach) for p in valued])
+        plain = {at for at, part in numbers.items() if not (part.cycles or part.flags_missing)}
+        self._others = [at for at in range(len(parts)) if at not in plain]
 
     @classmethod
     def of(cls, table: Table) -> Encoding:
@@ -221,10 +220,15 @@ class Encoding:
 
     def encode(self, table: Table) -> NDArray[np.float32]:
         """A row of finite inputs for each row of the table."""
-        inputs, start = np.zeros((len(self.names), table.n_rows), np.float32), 0
-        for part, column, width in zip(self._parts, table.columns, self._widths, strict=True):
-            part.write(column, inputs[start : start + width])  # type: ignore[arg-type]
-            start += width
+        inputs, starts = np.zeros((len(self.names), table.n_rows), np.float32), self._starts
+        columns: tuple[Any, ...] = table.columns
+        step = _BLOCK_CELLS // (table.n_rows or 1) + 1
+        for first in range(0, len(self._valued), step):
+            some, scales = self._valued[first : first + step], self._scales[first : first + step]
+            values = np.array([columns[at].values for at in some])
+            inputs[starts[some]] = _bounded(values, *scales.T[..., None])
+        for at in self._others:
+            self._parts[at].write(columns[at], inputs[starts[at] : starts[at + 1]])
         return np.ascontiguousarray(inputs.T)
 
     def to_payload(self) -> list[dict[str, Any]]:
@@ -244,6 +248,21 @@ class Encoding:
 def read_scale(fields: Fields) -> Scale:
     """A scale from the fields `centre` and `spread`."""
     return Scale(fields.number("centre"), fields.number("spread", 0))
+
+
+def _scaled(values: FloatArray, centre: Any, spread: Any) -> FloatArray:
+    with np.errstate(over="ignore"):  # in halves, whose difference is always finite
+        return np.asarray((values * 0.5 - centre * 0.5) / spread * 2)
+
+
+def _bounded(values: FloatArray, centres: Array, spreads: Array, reaches: Array) -> FloatArray:
+    """Columns scaled, with outliers drawn in and 0 for a missing cell."""
+    scaled = _scaled(values, centres, spreads)
+    if not (np.abs(scaled) <= reaches).all():
+        scaled[np.isnan(scaled)] = 0
+        near = scaled.clip(-reaches, reaches)
+        scaled = near + np.copysign(np.log1p(np.abs(scaled - near).clip(0, _FARTHEST)), scaled)
+    return scaled
 
 
 def _fenced(values: FloatArray) -> FloatArray:

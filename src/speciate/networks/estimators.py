@@ -205,7 +205,9 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):  # type: ignore[misc]
         Any other row gets `inconclusive`. The result is an array of objects.
         """
         positions = confident_classes(self.predict_proba(X), low, high)
-        return np.fromiter([*self.classes_.tolist(), inconclusive], object).take(positions)
+        labels = self.classes_  # as a list, NumPy's finest dates would become integers
+        answers = labels if labels.dtype.kind in "Mm" else labels.tolist()
+        return np.fromiter([*answers, inconclusive], object).take(positions)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

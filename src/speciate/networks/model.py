@@ -41,7 +41,10 @@ class NetworkModel:
     def outputs(self, table: Table) -> FloatArray:
         """For each row, the classes' probabilities or the number."""
         step = _BLOCK_CELLS // max(self.sizes) + 1
-        blocks = (table.take(slice(at, at + step)) for at in range(0, table.n_rows or 1, step))
+        cuts = range(0, table.n_rows, step)
+        blocks = (
+            table.take(slice(at, at + step)) if len(cuts) > 1 else table for at in cuts or [0]
+        )
         with np.errstate(all="ignore"):
             outputs = np.concatenate([self.layers.forward(self.encoding.encode(b)) for b in blocks])
         if not np.isfinite(outputs).all():
@@ -68,8 +71,9 @@ class NetworkModel:
     def to_text(self) -> str:
         """One sentence on the network's shape."""
         inputs, *hidden, outputs = self.sizes
-        sizes = " then ".join(f"{size:,}" for size in hidden) or "no"
+        sizes = " then ".join(f"{size:,}" for size in hidden)
         units = f"{sizes} hidden {self.layers.activation} unit{'s' * (hidden != [1])}"
+        units = units if hidden else "no hidden units"
         weights = sum(array.size for array in (*self.layers.weights, *self.layers.biases))
         return (
             f"A network of {counted(inputs, 'input')}, {units} and {counted(outputs, 'output')}, "
