@@ -17,6 +17,7 @@ from speciate.networks.drawing import plot_network
 from speciate.networks.flat import ACTIVATIONS, Flat, forward_rows
 
 MAX_UNITS, MAX_LINKS = 100_000, 2_000_000
+_MOST_SHOWN = 50
 Link = tuple[int, int, float]
 
 
@@ -262,4 +263,7 @@ class Network:
         return hash(self._contents())
 
     def __repr__(self) -> str:
-        return f"Network{self._contents()!r}"
+        if max(links := len(self._flat.weights), self.units) <= _MOST_SHOWN:
+            return f"Network{self._contents()!r}"
+        shape = f"{self._inputs} inputs, {self.hidden} hidden, {self._outputs} outputs"
+        return f"<Network of {links:,} links: {shape}>"

@@ -125,6 +125,8 @@ class _Tuner(Strategy):
         vectors[covariance.MEAN] = genome[cells]
         shape = np.ones((1, length)) if length > LONGEST_FULL else np.eye(length)
         size = usual_population(length)
+        # A child of the champion has gained only what it adds to the champion.
+        origin = middle if memory["turn"] % 2 else score_of(population.scores, _CHAMPION)
         memory.update(
             cells=cells,
             hidden=np.array(genome[0]),
@@ -136,7 +138,7 @@ class _Tuner(Strategy):
             step=memory["next_step"],
             turn=np.array(memory["turn"] + 1),
             age=np.array(0),
-            origin=np.array([middle]),
+            origin=np.array([origin]),
             reviewed=np.array([middle, middle]),
             records=np.array([middle, middle]),
         )
