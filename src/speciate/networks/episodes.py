@@ -16,13 +16,15 @@ from speciate.errors import InputError, check_count, check_number
 from speciate.networks.flat import forward_rows
 from speciate.networks.network import MAX_UNITS, Network
 from speciate.networks.weights import Weights, check_fit
+from speciate.networks.wiring import Wirings
 from speciate.spaces.space import Space
 
 _TRAINING, _UNSEEN = 0, 1
 _FEWEST, _WITHOUT_TARGET, _TO_PASS = 5, 20, 100
 _CAUTION = 3 / math.sqrt(_TO_PASS)  # in deviations: three standard errors of the mean that counts
 _UNBOUNDED = 1e6  # environments often write a huge number where they mean no bound
-_SURVEY_STEPS = 500
+_SURVEY_STEPS = 2000
+_LEAST_SHARE = 0.05  # of a value's range: random play may never move it
 
 
 def _gymnasium() -> Any:
@@ -105,7 +107,10 @@ class Episodes:
         raise InputError(f"The actions must be Discrete or a bounded Box of floats, not {actions}.")
 
     def _scaling(self, spaces: Any) -> tuple[FloatArray, FloatArray]:
-        """Bounded observations span -1 to 1. Others shrink if random play finds them large."""
+        """A centre and a gain for each observed value, so that it is about 1 under random play.
+
+        Bounds alone would not do: they are often far wider than any value that matters.
+        """
         observations = self._environment.observation_space
         if not observations.is_np_flattenable:
             raise InputError(f"The observations must have a fixed size, unlike {observations}.")
@@ -113,22 +118,26 @@ class Episodes:
         check_count("The number of values observed", box.low.size, 1, MAX_UNITS // 2)
         low, high = box.low.astype(np.float64), box.high.astype(np.float64)
         bounded = (low > -_UNBOUNDED) & (high < _UNBOUNDED) & (low < high)
-        size = np.ones(len(low)) if bounded.all() else np.maximum(1.0, self._survey())
-        low, high = np.where(bounded, low, -size), np.where(bounded, high, size)
-        return (low + high) / 2, 2 / (high - low)
+        low, high = np.where(bounded, low, -1.0), np.where(bounded, high, 1.0)
+        centre, reach = (low + high) / 2, (high - low) / 2
+        size = np.sqrt(np.square(self._survey() - centre).mean(axis=0))
+        return centre, 1 / np.maximum(size, np.where(bounded, _LEAST_SHARE * reach, 1.0))
 
     def _survey(self) -> FloatArray:
-        """The root mean square of each observed value under random actions."""
+        """Observations under random actions, one a row."""
         seen: list[Any] = []
 
         def wander(observation: Any) -> Any:
-            seen.append(self._flatten(observation).astype(np.float64))
+            if len(seen) < _SURVEY_STEPS:
+                seen.append(self._flatten(observation).astype(np.float64))
             return self._actions.sample()
 
         self._actions.seed(0)  # not `seed`, so that a network means the same under every seed
         while len(seen) < _SURVEY_STEPS:
             self._play(wander, 2 * len(seen) + _TRAINING)
-        return np.asarray(np.sqrt(np.square(seen).mean(axis=0)))
+        if not np.isfinite(seen).all():
+            raise InputError("The environment gave an observation that is not finite.")
+        return np.array(seen)
 
     @functools.cached_property
     def space(self) -> Weights:
@@ -201,4 +210,6 @@ class Episodes:
         The keywords are those of `maximize`, and replace these settings.
         """
         settings: Any = {"target": self.target, "max_evaluations": 10_000}
+        if isinstance(space, Weights | Wirings):
+            check_fit(space, self.inputs, self.outputs, Space)
         return maximize(self, self.space if space is None else space, **settings | options)

@@ -19,9 +19,8 @@ from speciate.networks.network import MAX_UNITS, Network
 from speciate.spaces.reals import Reals
 from speciate.spaces.space import Genes
 
-# Shares of the limit. They have the default shape try nearly linear, unbiased policies first.
-_HIDDEN_SHARE, _BIAS_SHARE = 0.3, 0.2
-_STARTING_SHARE = 0.2  # large random weights saturate the units, which hides every gradient
+_BIAS_SHARE = 0.2  # most tasks are nearly symmetric, so a large bias mostly misleads
+_STARTING_SHARE = 0.1  # large random weights saturate the units, which hides every gradient
 
 
 def check_fit(subject: Any, inputs: int, outputs: int, kind: type = Network) -> None:
@@ -58,10 +57,7 @@ class Weights(Reals):
         hidden = check_count("hidden", hidden, 0, MAX_UNITS)
         sizes = [inputs, hidden, outputs] if hidden else [inputs, outputs]
         network = Network.layered(sizes, hidden="tanh", output="tanh", shortcuts=True)
-        flat = network.flat
-        into_output = (flat.units > inputs + hidden).repeat(np.diff(flat.starts))
-        shares = np.where(into_output & (flat.sources <= inputs), 1.0, _HIDDEN_SHARE)
-        self._adopt(network, limit, shares * np.where(flat.sources == inputs, _BIAS_SHARE, 1.0))
+        self._adopt(network, limit, np.where(network.flat.sources == inputs, _BIAS_SHARE, 1.0))
 
     @classmethod
     def like(cls, network: Network, *, limit: float = 10.0) -> Weights:
@@ -122,7 +118,7 @@ class Weights(Reals):
         """The method for a user who names none."""
         from speciate.engine.methods.reals.cmaes import CMAES
 
-        return CMAES(step=0.1)
+        return CMAES(step=0.05)
 
     def __repr__(self) -> str:
         shape = f"{self.inputs} inputs, {self.template.hidden} hidden, {self.outputs} outputs"
