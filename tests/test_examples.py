@@ -98,3 +98,8 @@ def test_direction_is_learned_only_where_there_is_something_to_learn():
     pulled, walk = script("direction")["results"].values()
     assert pulled.pop("the network") > max(pulled.values()) + 0.1
     assert walk["the network"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_both_poles_stay_up():
+    names = script("balance")
+    assert names["task"].score(names["result"].best) == 100_000

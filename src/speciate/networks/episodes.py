@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -21,7 +20,7 @@ from speciate.spaces.space import Space
 
 _TRAINING, _UNSEEN = 0, 1
 _FEWEST, _WITHOUT_TARGET, _TO_PASS = 5, 20, 100
-_CAUTION = 3 / math.sqrt(_TO_PASS)  # in deviations: three standard errors of the mean that counts
+_CAUTION = 0.5  # in deviations. Less lets through policies that now and then fail badly
 _UNBOUNDED = 1e6  # environments often write a huge number where they mean no bound
 _SURVEY_STEPS = 2000
 _LEAST_SHARE = 0.05  # of a value's range: random play may never move it
@@ -42,7 +41,7 @@ def _cautious(rewards: list[float]) -> float:
 class Episodes:
     """A fitness to maximise: the reward that a network earns in a Gymnasium environment.
 
-    Every network meets the same episodes. The fitness is their mean reward less 0.3 deviations.
+    Every network meets the same episodes. The fitness is their mean reward less half a deviation.
     While that is at the `target`, more are played, up to 100, so that luck cannot end a search.
 
     Args:
