@@ -144,3 +144,12 @@ def test_size_as_a_second_objective_or_the_only_one():
     assert sp.minimize(lambda network: len(network.links), XOR, **settings).fitness == 0
     result = sp.minimize(lambda n: (miss(n), len(n.links)), XOR, objectives=2, **settings)
     assert {len(network.links) for network in result.population} >= {0, 1, 2}
+
+
+def test_the_best_wiring_is_polished_even_when_its_weights_differ_in_scale():
+    rows = 100 * np.random.default_rng(0).normal(size=(40, 3))
+    targets, space = rows @ [[30], [-20], [5]] + 1e4, sp.Wirings(3, 1, output="linear")
+    result = sp.minimize(
+        lambda network: ((network(rows) - targets) ** 2).mean(), space, seed=1, target=1e-6
+    )
+    assert result.fitness <= 1e-6

@@ -22,6 +22,18 @@ from speciate.spaces.space import Genes
 
 _CHAMPION, _TRIED = range(2)  # the members: the best of all, and the best of the latest tuning
 _SCOUTS = 16
+_TUNING = (
+    "cells",
+    "hidden",
+    "vectors",
+    "shape",
+    "factor",
+    "normals",
+    "steps",
+    "step",
+    "age",
+    "records",
+)
 _FRESH_STEP = 1.5  # the deviation of weights that start again
 _AHEAD = 3  # the explorer turns back when it has this many more units than the champion
 _SHARE_OF_GAIN, _SHARE_OF_GAP = 0.01, 0.1
@@ -33,7 +45,7 @@ class WiringSearch(Method):
 
     When tuning stalls, the next children are made. By turns they come from the best network so
     far, which keeps what it has learnt, and from the latest one, with small weights again, which
-    gives a larger wiring the chance to prove itself.
+    gives a larger wiring the chance to prove itself. Every fourth turn polishes the best network.
     """
 
     def bind(self, problem: Problem) -> Strategy:
@@ -114,6 +126,8 @@ class _Tuner(Strategy):
         if score_of(population.scores, _TRIED) < score_of(population.scores, _CHAMPION):
             population.genes[_CHAMPION] = population.genes[_TRIED]
             population.scores[_CHAMPION] = population.scores[_TRIED]
+        if not memory["step"] and memory["turn"] % 4 == 2 and memory.get("paused_step"):
+            _resume(population)
 
     def _start(self, population: Population, middle: Score) -> None:
         memory, genome = population.memory, population.genes[_TRIED]
@@ -139,8 +153,6 @@ class _Tuner(Strategy):
             turn=np.array(memory["turn"] + 1),
             age=np.array(0),
             origin=np.array([origin]),
-            reviewed=np.array([middle, middle]),
-            records=np.array([middle, middle]),
         )
 
     def _adapt(self, population: Population, order: IntArray, best: Score, middle: Score) -> None:
@@ -156,13 +168,27 @@ class _Tuner(Strategy):
         if not age % rates.interval:
             widest = covariance.factorise(shape, memory["factor"])
             step = step if 1e-14 < step * widest < MAX_WEIGHT else 0.0
+        if age == 1:
+            memory["records"] = memory["reviewed"] = np.array([best, middle])
         records = memory["records"]  # this tuning's best score, and its best median
         memory["records"] = np.array(
             [min(best, score_of(records, 0)), min(middle, score_of(records, 1))]
         )
-        if not age % (5 + 5 * length // size) and _has_stalled(population):
-            step = 0.0
         memory["step"], memory["age"] = np.array(step), np.array(age)
+        if not step or (not age % (5 + 5 * length // size) and _has_stalled(population)):
+            if score_of(memory["records"], 0) <= score_of(population.scores, _CHAMPION):
+                memory.update({f"paused_{name}": memory[name].copy() for name in _TUNING})
+            memory["step"] = np.array(0.0)
+
+
+def _resume(population: Population) -> None:
+    """Go on with the tuning that found the champion, and with the scales that it had learnt."""
+    memory = population.memory
+    population.genes[_TRIED] = population.genes[_CHAMPION]
+    population.scores[_TRIED] = population.scores[_CHAMPION]
+    memory.update({name: memory[f"paused_{name}"].copy() for name in _TUNING})
+    memory["origin"] = np.array([score_of(population.scores, _CHAMPION)])
+    memory["reviewed"], memory["turn"] = memory["records"], np.array(memory["turn"] + 1)
 
 
 def _has_stalled(population: Population) -> bool:
