@@ -109,7 +109,7 @@ def _checked_rows(
     X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, classes: int
 ) -> tuple[Array, Array, FloatArray]:
     """The rows that count. The kernels check no index, so every one is checked here."""
-    table, targets = np.require(X, np.float32, "CW"), np.asarray(y, np.float64)
+    table, targets = np.require(X, np.float32, ["C", "W"]), np.asarray(y, np.float64)
     if table.ndim != 2 or targets.shape != table.shape[:1]:
         raise InputError("Training needs a table of inputs, and one target for each of its rows.")
     if not (np.isfinite(table).all() and np.isfinite(targets).all()):

@@ -27,7 +27,7 @@ class Layers:
 
     def forward(self, X: ArrayLike) -> NDArray[np.float64]:
         """A row of class probabilities for each row of `X`, or else one number for each."""
-        values = np.asarray(X, np.float64) @ self.weights[0] + self.biases[0]
+        values: NDArray[np.float64] = np.asarray(X, np.float64) @ self.weights[0] + self.biases[0]
         for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
             if self.activation == "relu":
                 np.maximum(values, 0, out=values)

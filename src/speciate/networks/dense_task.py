@@ -23,12 +23,13 @@ from speciate.networks.dense_layers import ACTIVATIONS, Layers
 MAX_PARAMETERS = 50_000_000
 _FEWEST_TO_SPLIT = 100  # rows; with fewer, a held-out loss says too little
 _HELD_SHARE, _MOST_HELD = 0.2, 4000
-_BATCH, _LARGEST_BATCH, _STEPS_AN_EPOCH = 32, 256, 100
+_BATCH, _LARGEST_BATCH, _STEPS_AN_EPOCH = 32, 256, 50
 _RATE, _LONG_ROW = 0.01, 50
 _PRIOR = 0.3  # the pull of the weights towards zero, in rows' worth of gradient
 _MOST_DECAY = 1e-3
-_GAIN, _LEAST_GAIN = 0.005, 2e-4  # a smaller fall of the loss, as a share or in all, is no progress
-_DIVERGED = 100  # times the loss of the untrained network
+# A smaller fall of the loss, as a share or in all, is no progress.
+_GAIN, _LEAST_GAIN = 0.005, 5e-4
+_DIVERGED = 30  # times the loss of the untrained network
 
 
 @kernel
@@ -83,7 +84,7 @@ class Course:
         self._evaluate = spread(evaluate, threads, Scratch(self.units, np.float32))
 
     def split(self, key: int) -> tuple[IntArray, IntArray]:
-        """The rows to learn from, and rows from the whole range of targets that say when to stop."""
+        """The rows to learn from, and rows across the range of targets that say when to stop."""
         count = len(self.y)
         held = np.zeros(count, bool)
         if count >= _FEWEST_TO_SPLIT:
@@ -110,7 +111,7 @@ class Course:
         bounds = [gain * math.sqrt(6 / sum(pair)) for pair in pairwise(self.sizes)]
         bounds[-1] /= gain
         draws = 2 * uniform(derive_key(key, "start"), sum(self.counts)) - 1
-        return (draws * np.repeat(bounds, self.counts)).astype(np.float32)
+        return np.asarray(draws * np.repeat(bounds, self.counts), np.float32)
 
     def assess(self, models: Array, rows: IntArray, keep: bool = False) -> tuple[FloatArray, Array]:
         """Each model's mean loss on `rows` and, with `keep`, its outputs as (rows, outputs)."""
@@ -177,12 +178,13 @@ class Descent:
 
     def _is_lost(self) -> bool:
         """Whether the loss has soared over all the rows, and not just on an outlier."""
-        before, now = self.course.assess(np.stack([self._start, self.model]), self.rows)[0]
+        models = np.stack([self._start, self.state[PARAMETERS]])
+        before, now = self.course.assess(models, self.rows)[0]
         return not now < _DIVERGED * max(before, 1)
 
 
 class Watch:
-    """Early stopping: it keeps the best model seen, and counts the looks since the last real gain."""
+    """Early stopping: keeps the best model seen, and counts the looks since a real gain."""
 
     def __init__(self, patience: int, least_gain: bool = True) -> None:
         self.best: Array = np.empty(0)

@@ -36,11 +36,17 @@ _MOST_OUTPUTS = 2**22  # held in memory at once
 
 @dataclass(frozen=True)
 class Objective:
-    """What evolution minimises: the user's `score`, else the `costs` of decisions, else the loss."""
+    """What evolution minimises: the user's `score`, the `costs` of decisions, or the loss."""
 
     course: Course
     costs: FloatArray | None = None
     score: Callable[[Any, Any], float] | None = None
+
+    def __post_init__(self) -> None:
+        if self.score is not None and np.ptp(self.course.weights):
+            raise InputError(
+                "A score is not given the rows' weights, so leave them out or use costs instead."
+            )
 
     def __call__(self, models: Array, rows: IntArray) -> FloatArray:
         """The value of each model on `rows`."""
@@ -83,7 +89,7 @@ class Backpropagation(LocalSearch):
 
 def _method(course: Course, rows: IntArray, training: str, rate: float) -> Method:
     if training == "evolution":
-        return CMAES(population=_BROOD, step=_STEP / (2 * _BOUND))
+        return CMAES(population=_BROOD, step=_STEP / (2 * _BOUND), growth=1)
     lesson = Backpropagation(course, rows, _LESSON_STEPS[training], rate)
     return GA(
         population=_PUPILS,
@@ -118,8 +124,9 @@ def evolve(
         return objective(models, rows) + penalty
 
     def is_done(result: Result) -> bool:
-        if (champion := result.best) is not None:
-            watch.see(champion, float(objective(champion[None], held if len(held) else rows)[0]))
+        if (champion := result.best) is None:
+            return True  # a whole generation has failed
+        watch.see(champion, float(objective(champion[None], held if len(held) else rows)[0]))
         return watch.is_stalled
 
     starts = 1 if training == "evolution" else _PUPILS
@@ -138,5 +145,5 @@ def evolve(
     )
     is_done(result)  # time may have run out within a generation
     if not watch.lowest < math.inf:
-        raise InputError("The score was not a finite number for any network.")
+        raise InputError("The score was NaN or infinite for every network tried.")
     return watch.best
