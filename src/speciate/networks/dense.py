@@ -14,7 +14,7 @@ from speciate.errors import InputError, check_count, check_function, check_numbe
 from speciate.networks.dense_layers import ACTIVATIONS, TRAININGS, Layers
 from speciate.networks.dense_task import Course, Descent, Watch
 
-_HIDDEN, _EVOLVED_HIDDEN = (64,), (8,)
+_HIDDEN, _EVOLVED_HIDDEN = (96,), (8,)
 _ROUNDS = 200
 _ROWS_A_ROUND, _MOST_ROWS_A_ROUND = 500, 20_000  # between looks at the loss and the clock
 _PATIENCE = 8  # rounds

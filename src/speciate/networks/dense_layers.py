@@ -27,7 +27,7 @@ class Layers:
 
     def forward(self, X: ArrayLike) -> NDArray[np.float64]:
         """A row of class probabilities for each row of `X`, or else one number for each."""
-        values: NDArray[np.float64] = np.asarray(X, np.float64) @ self.weights[0] + self.biases[0]
+        values = np.asarray(X, np.float64) @ self.weights[0] + self.biases[0]
         for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
             if self.activation == "relu":
                 np.maximum(values, 0, out=values)
@@ -37,7 +37,7 @@ class Layers:
                 values = 0.5 + 0.5 * np.tanh(0.5 * values)  # the sigmoid, without overflow
             values = values @ weights + biases
         if not self.classes:
-            return values[:, 0]
+            return np.asarray(values[:, 0])
         values = np.exp(values - values.max(axis=1, keepdims=True))
         values /= values.sum(axis=1, keepdims=True)
-        return values
+        return np.asarray(values)
