@@ -10,6 +10,8 @@ SMALL_RUN = "import speciate as sp; sp.minimize(sum, sp.{}, seed=1, max_evaluati
 CASES = {
     "speciate --help": ["-m", "speciate", "--help"],
     "speciate rules --example": ["-m", "speciate", "rules", "--example"],
+    "speciate formula --example": ["-m", "speciate", "formula", "--example"],
+    "speciate network --example": ["-m", "speciate", "network", "--example"],
     "minimize on Bits": ["-c", SMALL_RUN.format("Bits(50)")],
     "minimize on Reals": ["-c", SMALL_RUN.format("Reals(10, -5, 5)")],
     "minimize on Permutation": ["-c", SMALL_RUN.format("Permutation(20)")],
@@ -31,9 +33,9 @@ def main():
             first = seconds(arguments, cache)
             pairs = [
                 (seconds(["-c", "import numba"], cache), seconds(arguments, cache))
-                for _ in range(5)
+                for _ in range(3)
             ]
-        unit, warm = (sorted(times)[2] for times in zip(*pairs, strict=True))
+        unit, warm = (sorted(times)[1] for times in zip(*pairs, strict=True))
         print(
             f"{name:32}{warm:8.2f} s{warm / unit:5.1f}x{first:8.2f} s{first / unit:5.1f}x",
             flush=True,
