@@ -16,7 +16,7 @@ def export(
         Option("--as", case_sensitive=False, help="The language to write."),
     ] = "text",
 ) -> None:
-    """Write a saved model as text, rules also as SQL or Python, a formula also as LaTeX."""
+    """Write a saved model as text, SQL, Python or LaTeX."""
     from speciate.cli.models import load
 
     exports = load(model).exports

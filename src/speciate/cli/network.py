@@ -51,7 +51,7 @@ def network(
     ] = None,
     workers: options.Workers = None,
 ) -> None:
-    """Train a neural network that predicts a column of classes or numbers."""
+    """Train a neural network that predicts a column of a table."""
     import numpy as np
 
     from speciate.cli.assessment import Assessment, r2_lines
