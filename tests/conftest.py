@@ -16,3 +16,9 @@ pytest.register_assert_rewrite("support")
 def eager_threads(monkeypatch):
     """Split even the smallest work over the threads."""
     monkeypatch.setattr("speciate.compiled.threads.SLICE_SECONDS", 1e-12)
+
+
+@pytest.fixture(autouse=True)
+def no_cache(monkeypatch):
+    """The cache switches on by the clock, so a busy machine would upset tests that count calls."""
+    monkeypatch.setattr("speciate.engine.memo.COSTLY_SECONDS", 1e3)

@@ -26,15 +26,22 @@ def slow_run(**options):
     return sp.maximize(fitness, sp.Bits(8), **RUN, **options), calls
 
 
-def test_costly_repeats_are_spared_without_changing_the_run():
+def test_costly_repeats_are_spared_without_changing_the_run(monkeypatch):
+    monkeypatch.setattr(memo, "COSTLY_SECONDS", 50e-6)
     result, calls = slow_run()
     assert len(calls) == len(set(calls)) < result.evaluations
     assert_same_run(result, sp.maximize(np.sum, sp.Bits(8), **RUN))
 
 
-def test_noise_turns_the_cache_off():
+def test_noise_turns_the_cache_off(monkeypatch):
+    monkeypatch.setattr(memo, "COSTLY_SECONDS", 0)
     result, calls = slow_run(noisy=True)
     assert len(calls) == result.evaluations
+
+
+def test_the_clock_is_heeded_after_each_slow_call_on_any_number_of_cores(monkeypatch):
+    monkeypatch.setattr("speciate.engine.setup.available_cores", lambda: 64)
+    assert slow_run(max_seconds=0)[0].evaluations == 1
 
 
 def test_the_cache_is_bounded(monkeypatch):

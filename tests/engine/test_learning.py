@@ -30,8 +30,7 @@ def test_only_lamarckian_learning_changes_the_genome():
     "search", [sp.HillClimbing(), sp.ScipySearch(), sp.ScipySearch("Powell", 7)]
 )
 @pytest.mark.parametrize("budget", [15, 333])
-def test_learning_spends_from_the_budget(search, budget, monkeypatch):
-    monkeypatch.setattr("speciate.engine.memo.COSTLY_SECONDS", 1)
+def test_learning_spends_from_the_budget(search, budget):
     seen = []
     method = sp.GA(population=10, learning=sp.Baldwinian(search))
     result = sp.minimize(

@@ -64,6 +64,9 @@ class Fitness(ABC):
     part_seconds = 0.05
     """A slow brood is scored in parts of about this long, so that the clock is heeded."""
 
+    is_serial = False
+    """Whether it scores one genome at a time, however many threads the run has."""
+
     forgiven: BaseException | None = None
     """The last exception that was scored as a failure."""
 
@@ -99,6 +102,8 @@ class Fitness(ABC):
 
 class PlainFitness(Fitness):
     """A Python function of one genome, called in the user's own thread."""
+
+    is_serial = True
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function
@@ -190,7 +195,7 @@ class ConstrainedFitness(Fitness):
 
     def __init__(self, fitness: Fitness, constraints: Fitness) -> None:
         self.fitness, self.constraints = fitness, constraints
-        self.part_seconds = fitness.part_seconds
+        self.part_seconds, self.is_serial = fitness.part_seconds, fitness.is_serial
 
     def bind(self, problem: Problem) -> Evaluate:
         objectives = self.fitness.bind(problem)

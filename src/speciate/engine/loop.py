@@ -50,7 +50,8 @@ class Run:
         self._learn = learning and learning.bind(search.problem)
         self._evaluate = fitness.bind(search.problem)
         self._guard = InterruptGuard()
-        self._part = float(search.problem.threads) if fitness.part_seconds < math.inf else math.inf
+        self._least_part = 1 if fitness.is_serial else search.problem.threads
+        self._part = float(self._least_part) if fitness.part_seconds < math.inf else math.inf
         self._started = self._now = perf_counter()
         self._next_watch = self._started
         self._next_draw = self._started + _FIRST_DRAW_SECONDS
@@ -151,15 +152,15 @@ class Run:
         if self._now >= self._next_watch:
             self._watch()
         if len(genes) > part or len(genes) > left:
-            threads = self.search.problem.threads
-            genes = genes[: int(left if left < part else part // threads * threads)]
+            least = self._least_part
+            genes = genes[: int(left if left < part else part // least * least)]
         began = perf_counter()
         values: FloatArray = self._interruptibly(self._evaluate, genes)
         self._now = now = perf_counter()
         fits = len(genes) * self.fitness.part_seconds / (now - began + 1e-9)
         if fits < part or len(genes) > part / 2:
             # It grows slowly, because a quick part may have held only cached or failing genomes.
-            self._part = max(min(fits, 4 * part), self.search.problem.threads)
+            self._part = max(min(fits, 4 * part), self._least_part)
         return values
 
     def _watch(self) -> None:

@@ -79,6 +79,7 @@ class CachedFitness(Fitness):
 
     def __init__(self, fitness: Fitness) -> None:
         self.fitness, self.part_seconds = fitness, fitness.part_seconds
+        self.is_serial = fitness.is_serial
 
     def bind(self, problem: Problem) -> Evaluate:
         return Memo(self.fitness.bind(problem), problem.space.width).evaluate

@@ -28,6 +28,7 @@ def _on_row(function: Callable[[Any], Any], space: Space, row: Genes) -> Any:
 class ProcessFitness(PlainFitness):
     """The workers last for one run, so they never hold an outdated copy of the user's code."""
 
+    is_serial = False
     part_seconds = 3.0  # workers idle at the end of each part, so parts are long
 
     def __init__(self, function: Callable[[Any], Any], workers: int, space: Space) -> None:
