@@ -9,7 +9,7 @@ from typer import Option
 
 from speciate.cli import options
 from speciate.cli.terminal import activity, aligned, remark, say, width, wrapped
-from speciate.errors import check_count, check_number
+from speciate.errors import check_count
 
 if TYPE_CHECKING:
     from speciate.compiled.arrays import FloatArray
@@ -61,17 +61,14 @@ def formula(
     from speciate.tables.words import counted
 
     started = perf_counter()
-    check_count("--seed", seed, 0)
+    options.check_run(seed, workers, max_seconds)
     for name, limit, most in (
         ("--shorten", shorten, MAX_SIZE),
         ("--max-size", max_size, MAX_SIZE),
         ("--max-generations", max_generations, 2**62),
-        ("--workers", workers, 1024),
     ):
         if limit is not None:
             check_count(name, limit, 1, most)
-    if max_seconds is not None:
-        check_number("--max-seconds", max_seconds, 0)
     chosen = choose_functions(functions)
     check_destination(save, table)
     data = read_table(table, example, target, "number", overrides, group, time)

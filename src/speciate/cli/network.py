@@ -8,7 +8,7 @@ from typer import Option
 
 from speciate.cli import options
 from speciate.cli.terminal import activity, remark, say, wrapped
-from speciate.errors import InputError, check_count, check_number
+from speciate.errors import InputError
 
 if TYPE_CHECKING:
     from speciate.compiled.arrays import Array
@@ -63,11 +63,7 @@ def network(
     from speciate.tables.table import CategoryColumn
 
     started = perf_counter()
-    check_count("--seed", seed, 0)
-    if workers is not None:
-        check_count("--workers", workers, 1, 1024)
-    if max_seconds is not None:
-        check_number("--max-seconds", max_seconds, 0)
+    options.check_run(seed, workers, max_seconds)
     sizes = None if hidden is None else _sizes(hidden)
     check_destination(save, table)
     data = read_table(table, example, target, None, overrides, group, time)

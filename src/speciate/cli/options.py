@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from speciate.errors import InputError
+from speciate.errors import InputError, check_count, check_number
 
 
 def _column(purpose: str, *names: str) -> Any:
@@ -35,6 +35,15 @@ Target = Annotated[str | None, _column("The column to predict; by default the la
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 Save = Annotated[Path | None, Option(metavar="MODEL.json", help="Save the model for 'predict'.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Threads; by default one for each core.")]
+
+
+def check_run(seed: int, workers: int | None, max_seconds: float | None) -> None:
+    """Refuse bad values of the options that every learner has."""
+    check_count("--seed", seed, 0)
+    if workers is not None:
+        check_count("--workers", workers, 1, 1024)
+    if max_seconds is not None:
+        check_number("--max-seconds", max_seconds, 0)
 
 
 def file_options(

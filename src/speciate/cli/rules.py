@@ -10,7 +10,7 @@ from typer import Option
 
 from speciate.cli import options
 from speciate.cli.terminal import activity, aligned, remark, say, width, wrapped
-from speciate.errors import check_count, check_number
+from speciate.errors import check_count
 
 if TYPE_CHECKING:
     from speciate.cli.assessment import Assessment
@@ -61,16 +61,12 @@ def rules(
     from speciate.tables.words import counted
 
     started = perf_counter()
-    check_count("--seed", seed, 0)
+    options.check_run(seed, workers, max_seconds)
     for name, limit in (("--max-rules", max_rules), ("--max-conditions", max_conditions)):
         if limit is not None:
             check_count(name, limit)
     if shorten is not None:
         check_count("--shorten", shorten, 0)
-    if workers is not None:
-        check_count("--workers", workers, 1, 1024)
-    if max_seconds is not None:
-        check_number("--max-seconds", max_seconds, 0)
     check_destination(save, table)
     data = read_table(table, example, target, "category", overrides, group, time)
     assert isinstance(data.target, CategoryColumn)
