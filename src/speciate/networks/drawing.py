@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from speciate.errors import InputError
+from speciate.pictures import blank_axes
 
 _MOST_LINKS, _MOST_LABELS = 5000, 24
 _COLUMN_INCHES, _ROW_INCHES, _MOST_INCHES = 2.2, 1.0, 24
@@ -55,12 +56,7 @@ def plot_network(
     across, up = zip(*places, strict=True)
     wanted = (max(across) + 0.6) * _COLUMN_INCHES, (max(up) - min(up) + 1) * _ROW_INCHES
     if axes is None:
-        try:
-            from matplotlib import pyplot
-        except ImportError:
-            raise ImportError('Plots need Matplotlib: pip install "speciate[plot]"') from None
-        size = min(wanted[0], _MOST_INCHES), min(wanted[1], _MOST_INCHES)
-        axes = pyplot.figure(figsize=size).add_axes((0, 0, 1, 1))
+        axes = blank_axes(wanted, _MOST_INCHES)
     shrink = min(1, *(axes.get_window_extent().size / axes.figure.dpi / wanted))
     centred = {"horizontalalignment": "center", "verticalalignment": "center"}
     paper = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none"}

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from speciate.compiled.threads import available_cores
 from speciate.errors import InputError, check_count, check_number
 from speciate.tables.frames import column_names, is_missing, table_from_data
 from speciate.tables.model_files import Fields, load_model
@@ -218,8 +219,7 @@ def seed_from(random_state: Any) -> int:
 
 def threads_from(n_jobs: Any) -> int:
     """A number of threads: None and -1 mean every core, -2 all but one, and so on."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    cores = available_cores()
     if n_jobs is None:
         return cores
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or int(n_jobs) == 0:

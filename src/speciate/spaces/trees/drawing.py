@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from speciate.pictures import blank_axes
+
 _CHARACTER_INCHES, _LEVEL_INCHES, _FONT_POINTS = 0.085, 0.55, 10
 _MOST_INCHES = 60
 _GAP = 2.5  # characters between two labels
@@ -57,12 +59,7 @@ def plot_tree(labels: Sequence[str], depths: Sequence[int], axes: Any) -> Any:
     centres, width = lay_out(labels, parents)
     wanted = width * _CHARACTER_INCHES, levels * _LEVEL_INCHES
     if axes is None:
-        try:
-            from matplotlib import pyplot
-        except ImportError:
-            raise ImportError('Plots need Matplotlib: pip install "speciate[plot]"') from None
-        across, up = (min(inches, _MOST_INCHES) for inches in wanted)
-        axes = pyplot.figure(figsize=(across, up)).add_axes((0, 0, 1, 1))
+        axes = blank_axes(wanted, _MOST_INCHES)
     box = axes.get_window_extent().size / axes.figure.dpi
     shrink = min(1, *(box / wanted))
     for node, parent in enumerate(parents):
