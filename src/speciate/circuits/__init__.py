@@ -1,0 +1,1 @@
+"""Analogue filters, grown from trees."""
