@@ -1,3 +1,5 @@
+from .circuits.specification import Band as Band
+from .circuits.specification import FilterSpecification as FilterSpecification
 from .compiled.stream import Stream as Stream
 from .engine.classics import MitchellGA as MitchellGA
 from .engine.classics import SimpleGA as SimpleGA

@@ -57,6 +57,14 @@ def check_keywords(given: Iterable[str], known: Collection[str]) -> None:
             raise TypeError(f"There is no keyword {name!r}; {hint}")
 
 
+def require_known(what: str, given: object, known: Collection[str]) -> None:
+    """Refuse a word that is not known, and suggest the nearest that is."""
+    if not isinstance(given, str) or given not in known:
+        nearest = difflib.get_close_matches(str(given).lower(), known, 1)
+        hint = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(known)}."
+        raise InputError(f"There is no {what} {given!r:.80}; {hint}")
+
+
 def settle(recipe: object, **fields: object) -> None:
     """Store checked values in a frozen dataclass."""
     for name, value in fields.items():

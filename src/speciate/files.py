@@ -1,9 +1,29 @@
-"""Writing a file so that readers find the old content or the new, never a part."""
+"""Reading TOML, and writing so that readers find the old content or the new, never a part."""
 
 import os
 import shutil
+import tomllib
 import uuid
 from pathlib import Path
+from typing import Any
+
+from speciate.errors import InputError
+
+
+def read_toml(path: Path, max_bytes: int) -> dict[str, Any]:
+    """The table in a TOML file, which may start with a byte-order mark."""
+    with path.open("rb") as file:
+        content = file.read(max_bytes + 1)
+    if len(content) > max_bytes:
+        raise InputError(f"{path} is larger than the {max_bytes // 2**20} MiB that it may take.")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not text in UTF-8, as TOML must be; save it so.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:

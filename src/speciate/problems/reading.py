@@ -1,7 +1,6 @@
 """Reading a problem file, and running what it describes."""
 
 import os
-import tomllib
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +9,12 @@ from typing import Any
 from speciate.engine.fitness import FitnessError
 from speciate.engine.optimize import maximize, minimize
 from speciate.engine.result import Result
-from speciate.errors import InputError, check_count
+from speciate.errors import InputError, check_count, require_known
+from speciate.files import read_toml
 from speciate.problems.function import Function
 from speciate.problems.program import DEFAULT_TIMEOUT, Program
 from speciate.problems.values import EvaluationError, Variables, as_json
-from speciate.problems.variables import read_variables, require_known
+from speciate.problems.variables import read_variables
 from speciate.spaces.space import Space
 
 MAX_BYTES = 2**24
@@ -60,18 +60,7 @@ class ProblemFile:
 
 def read_problem(path: Path) -> ProblemFile:
     """Read and check a problem file. This runs the Python files that it names."""
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is larger than the {MAX_BYTES // 2**20} MiB a problem may take.")
-    try:
-        table = tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not text in UTF-8, as TOML must be; save it so.") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply.") from None
-    except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    table = read_toml(path, MAX_BYTES)
     try:
         return _problem(table, Path(os.path.abspath(path)).parent)
     except InputError as error:

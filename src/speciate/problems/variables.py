@@ -1,6 +1,5 @@
 """The variables of a problem file, and the space that they make."""
 
-import difflib
 import json
 import re
 from collections.abc import Collection, Mapping
@@ -9,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from speciate.compiled.arrays import Array
-from speciate.errors import InputError, check_count
+from speciate.errors import InputError, check_count, require_known
 from speciate.problems.values import NAME, Variables
 from speciate.spaces.bits import Bits
 from speciate.spaces.choice import Choice
@@ -29,14 +28,6 @@ _TYPES = {
     "permutation": (("length",), ()),
     "subset": (("length", "out_of"), ()),
 }
-
-
-def require_known(what: str, given: object, known: Collection[str]) -> None:
-    """Refuse a word that is not known, and suggest the nearest that is."""
-    if not isinstance(given, str) or given not in known:
-        nearest = difflib.get_close_matches(str(given).lower(), known, 1)
-        hint = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(known)}."
-        raise InputError(f"There is no {what} {given!r:.80}; {hint}")
 
 
 def _choice(values: Any, length: int | None) -> Choice:
