@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 import tomllib
 import uuid
 from pathlib import Path
@@ -24,6 +25,18 @@ def read_toml(path: Path, max_bytes: int) -> dict[str, Any]:
         raise InputError(f"{path} is nested too deeply.") from None
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+
+def check_writable(path: Path) -> None:
+    """Refuse, before any time is spent, a path that `write_atomically` should not be given."""
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder.")
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+        raise InputError(f"Cannot write {path}: it is read-only or not an ordinary file.")
+    try:
+        tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:

@@ -1,7 +1,5 @@
 """What every command that learns from a table does before its search."""
 
-import os
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +7,7 @@ from speciate.cli.example import EXAMPLES
 from speciate.cli.options import table_file
 from speciate.cli.terminal import printable, say, wrapped
 from speciate.errors import InputError
+from speciate.files import check_writable
 from speciate.tables.numerals import is_number
 from speciate.tables.reading import Overrides, TrainingTable, read_training
 from speciate.tables.table import CategoryColumn, Kind
@@ -23,21 +22,14 @@ def check_destination(save: Path | None, table: Path | None) -> None:
     """Refuse, before any time is spent, a model path that is unwritable or that holds data."""
     if save is None:
         return
-    if save.is_dir():
-        raise InputError(f"Cannot write {save}: it is a folder.")
+    check_writable(save)
     if save.exists():
         if table is not None and table.exists() and save.samefile(table):
             raise InputError(f"Saving to {save} would overwrite the table; choose another name.")
-        if not save.is_file() or not os.access(save, os.W_OK):
-            raise InputError(f"Cannot write {save}: it is read-only or not an ordinary file.")
         with save.open("rb") as file:
             start = file.read(200)
         if start and b'"speciate model"' not in start:
             raise InputError(f"{save} exists and is not a model; remove it or choose another name.")
-    try:
-        tempfile.TemporaryFile(dir=Path(os.path.realpath(save)).parent).close()
-    except OSError as error:
-        raise InputError(f"Cannot write {save}: {error.strerror}.") from None
 
 
 def read_table(
