@@ -18,7 +18,9 @@ def read_toml(path: Path, max_bytes: int) -> dict[str, Any]:
     if len(content) > max_bytes:
         raise InputError(f"{path} is larger than the {max_bytes // 2**20} MiB that it may take.")
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        table = tomllib.loads(content.decode("utf-8-sig"))
+        repr(table)  # messages quote values, which fails for endless hex numbers and dotted keys
+        return table
     except UnicodeDecodeError:
         raise InputError(f"{path} is not text in UTF-8, as TOML must be; save it so.") from None
     except RecursionError:

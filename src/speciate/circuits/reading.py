@@ -17,11 +17,11 @@ _SETTINGS = tuple(field.name for field in fields(FilterSpecification) if field.n
 _NEEDED = ("source_volts", "source_ohms", "load_ohms")
 
 
-def read_specification(path: Path, **changes: Any) -> FilterSpecification:
-    """Read and check a specification. `changes` take the place of the file's settings."""
+def read_specification(path: Path) -> FilterSpecification:
+    """Read and check a specification."""
     table = read_toml(path, MAX_BYTES)
     try:
-        return _specification(table, changes)
+        return _specification(table)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -56,13 +56,13 @@ def _band(number: int, table: object) -> Band:
         raise InputError(f"Band {number}: {error}") from None
 
 
-def _specification(table: dict[str, Any], changes: dict[str, Any]) -> FilterSpecification:
+def _specification(table: dict[str, Any]) -> FilterSpecification:
     settings = _folded(table, (*_SETTINGS, "band"))
     tables = settings.pop("band", [])
     tables = tables if isinstance(tables, list) else [tables]
     bands = [_band(number, band) for number, band in enumerate(tables, 1)]
     if missing := [key for key in _NEEDED if key not in settings]:
-        raise InputError(f"It needs {' and '.join(missing)}.")
+        raise InputError(f"It needs a value for {', '.join(missing)}.")
     if not bands:
         raise InputError("It needs a [[band]] with from_hz, to_hz and min_volts or max_volts.")
-    return FilterSpecification(bands=bands, **settings | changes)
+    return FilterSpecification(bands=bands, **settings)

@@ -164,7 +164,8 @@ def _edge_volts(name: str, given: object) -> float | None:
 def _text(name: str, given: object, longest: int = MAX_TEXT) -> str:
     if not isinstance(given, str) or not given.strip() or len(given) > longest:
         raise InputError(f"{name} must be text of 1 to {longest} characters, not {given!r:.80}.")
-    if not (text := " ".join(given.split())).isprintable():
+    text = " ".join(given.split())
+    if not re.sub("[\u200c\u200d]", "", text).isprintable():  # Persian and emoji need joiners
         raise InputError(f"{name} must not hold control characters, as {given!r:.80} does.")
     return text
 
