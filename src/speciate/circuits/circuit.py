@@ -99,8 +99,9 @@ class Circuit:
         This is the careful solver. It pivots, and each part's current is an unknown, so that a
         near short does not swamp its neighbours. Where no one solution exists it gives NaN.
         """
-        hertz = np.asarray(frequencies, np.float64)
-        if hertz.ndim != 1 or not (np.isfinite(hertz) & (hertz > 0)).all():
+        hertz = np.asarray(frequencies)
+        is_list = hertz.ndim == 1 and hertz.dtype.kind in "iuf"
+        if not is_list or not (np.isfinite(hertz) & (hertz > 0)).all():
             raise InputError("Frequencies must be a list of finite numbers above 0.")
         specification, numbers = self.specification, self.node_numbers()
         ohms, parts = specification.source_ohms, self._connected_parts(numbers)

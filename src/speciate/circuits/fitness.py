@@ -16,8 +16,9 @@ from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.pointers import at
 from speciate.compiled.threads import Scratch
-from speciate.engine.fitness import KernelFitness
-from speciate.errors import InputError, check_count
+from speciate.engine.fitness import Evaluate, KernelFitness
+from speciate.engine.state import Problem
+from speciate.errors import InputError, check_count, check_kind
 
 UNSIMULATABLE = 1e8
 """The fitness of a circuit that is too large, or that the solver finds invalid."""
@@ -134,10 +135,18 @@ class CircuitFitness(KernelFitness):
     """
 
     def __init__(self, space: Circuits, targets: Targets | None = None) -> None:
-        self.space = space
-        hertz, table = self.targets = targets or search_targets(space.specification)
+        check_kind("space", space, Circuits, "Circuits(specification)")
+        targets = search_targets(space.specification) if targets is None else targets
+        check_kind("targets", targets, Targets, "koza_targets()")
+        hertz, table = (np.ascontiguousarray(each, np.float64) for each in targets)
+        self.space, self.targets = space, Targets(hertz, table)
         if table.shape != (5 * space.bench.outputs, len(hertz)):
             raise InputError("The targets are for another number of outputs than the space has.")
         volts = Scratch((space.bench.outputs, len(hertz)), np.complex128)
         fixed = space.table, space.bench, hertz, table, space.specification.max_parts
         super().__init__(_score, *fixed, volts, *space.workspace)
+
+    def bind(self, problem: Problem) -> Evaluate:
+        if problem.space != self.space:
+            raise InputError("A CircuitFitness scores only the space that it was made for.")
+        return super().bind(problem)

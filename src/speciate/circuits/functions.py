@@ -22,7 +22,7 @@ _MAKES = {"R": RESISTOR, "L": INDUCTOR, "C": CAPACITOR, "-": WIRE, "=": SAME, "/
 _PLACES = "abmnv0123456789"
 FIRST_END, SECOND_END, NEW_NODE, OTHER_NEW_NODE, SHARED_NET, TERMINALS = range(6)
 
-ELEMENTS, ARITY, NEW_NODES, NET_NUMBER, BODY = range(5)
+ELEMENTS, ARITY, NEW_NODES, NUMBER, BODY = range(5)
 """A row of the table: these numbers, three cells for each element, and one for each argument."""
 
 
@@ -35,6 +35,8 @@ class Rule(NamedTuple):
     m and n are new, v is the net that the first argument names, and digits are terminals."""
     arguments: Sequence[tuple[str, int]] = ()
     """Each one's type, and which of the elements it goes on with."""
+    number: int = 0
+    """Which net it names or, in a sum, the sign of the second argument."""
 
 
 def _each(kind: str, count: int) -> list[tuple[str, int]]:
@@ -58,6 +60,8 @@ def rules(outputs: int) -> dict[str, Rule]:
         "TWO_VIA": Rule(HEAD, "-av -vb", [(NET, 0), *_each(HEAD, 2)]),
         "END": Rule(HEAD, "=ab"),
         "SAFE_CUT": Rule(HEAD, "/ab"),
+        "+": Rule(VALUE, "", _each(VALUE, 2), 1),
+        "-": Rule(VALUE, "", _each(VALUE, 2), -1),
         # These never short a signal, so that most random trees are working filters.
         "THROUGH": Rule(CIRCUIT, " ".join(f"-1{node}" for node in nodes), _each(HEAD, outputs)),
         "SECTION": Rule(HEAD, "=mb -am -m0", [(PART, 1), (PART, 2), (HEAD, 0)]),
@@ -73,33 +77,46 @@ def rules(outputs: int) -> dict[str, Rule]:
         "PARALLEL_LC": Rule(PART, "Lab Cab", _each(VALUE, 2)),
         "IN_SERIES": Rule(PART, "-am -mb", _each(PART, 2)),
         "IN_PARALLEL": Rule(PART, "-ab -ab", _each(PART, 2)),
-    } | {f"NET{number}": Rule(NET, "=ab") for number in range(NETS)}
+    } | {f"NET{number}": Rule(NET, "=ab", (), number) for number in range(NETS)}
 
 
-KOZA: Mapping[str, int] = {
+_KOZA_GROWTH = {
     **dict.fromkeys(("EMBRYO", "R", "L", "C", "SERIES", "PARALLEL", "FLIP", "NOOP"), 1),
     **dict.fromkeys(("TWO_GROUND", "TWO_VIA", "END", "SAFE_CUT"), 1),
 }
+KOZA: Mapping[str, int] = {**_KOZA_GROWTH, "+": 1, "-": 1}
 """Koza's functions, with their weights."""
 
 HELPFUL: Mapping[str, int] = {
-    **{"THROUGH": 1, "END": 4, "SECTION": 12, "ADD_SERIES": 6, "ADD_SHUNT": 6, "CHAIN": 2},
-    **{"ADD_PARALLEL": 2, "ADD_VIA": 1, "RESISTOR": 6, "INDUCTOR": 6, "CAPACITOR": 6},
-    **{"SERIES_LC": 3, "PARALLEL_LC": 3, "IN_SERIES": 1, "IN_PARALLEL": 1},
+    "THROUGH": 1,
+    "END": 4,
+    "SECTION": 12,
+    "ADD_SERIES": 6,
+    "ADD_SHUNT": 6,
+    "CHAIN": 2,
+    "ADD_PARALLEL": 2,
+    "ADD_VIA": 1,
+    "RESISTOR": 6,
+    "INDUCTOR": 6,
+    "CAPACITOR": 6,
+    "SERIES_LC": 3,
+    "PARALLEL_LC": 3,
+    "IN_SERIES": 1,
+    "IN_PARALLEL": 1,
 }
 """Functions that build with whole sections and resonators, with their weights."""
 
-EVERY: Mapping[str, int] = {**KOZA, **HELPFUL, "THROUGH": 9}
+EVERY: Mapping[str, int] = {**_KOZA_GROWTH, **HELPFUL, "THROUGH": 9}
+"""Both sets, but without sums, so that each value is one constant."""
 
 
 def make_table(chosen: Mapping[str, Rule]) -> IntArray:
     """The rules as `grow` reads them, a row for each."""
     rows = []
-    for name, rule in chosen.items():
+    for rule in chosen.values():
         elements = rule.elements.split()
         new_nodes = ("m" in rule.elements) + ("n" in rule.elements)
-        net = int(name.removeprefix("NET")) if rule.returns == NET else 0
-        row = [len(elements), len(rule.arguments), new_nodes, net]
+        row = [len(elements), len(rule.arguments), new_nodes, rule.number]
         for kind, first, second in map(list, elements):
             row += _MAKES[kind], _PLACES.index(first), _PLACES.index(second)
         rows.append(row + [element for _, element in reversed(rule.arguments)])

@@ -8,10 +8,10 @@ from speciate.circuits.functions import (
     CUT,
     ELEMENTS,
     FIRST_END,
-    NET_NUMBER,
     NETS,
     NEW_NODE,
     NEW_NODES,
+    NUMBER,
     OTHER_NEW_NODE,
     SAME,
     SECOND_END,
@@ -24,7 +24,13 @@ from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.maths import exp_normal
 from speciate.compiled.pointers import at
-from speciate.spaces.trees.nodes import constant_cell, constant_value, is_constant, symbol
+from speciate.spaces.trees.nodes import (
+    constant_cell,
+    constant_value,
+    is_constant,
+    subtree_size,
+    symbol,
+)
 
 _LN10 = math.log(10)
 
@@ -49,31 +55,50 @@ def _is_safe_to_cut(netlist: Array, count: int, first: int, second: int) -> bool
 
 
 @kernel(inline=True)
+def _read_value(
+    genome: IntArray, table: IntArray, start: int, signs: IntArray
+) -> tuple[int, float]:
+    """A value's first constant, which is always added, and 10 to the power of the whole sum."""
+    first, total, waiting = 0, 0.0, 1
+    signs[0] = 1
+    for position in range(start, start + subtree_size(genome[start])):
+        cell = genome[position]
+        waiting -= 1
+        sign = signs[waiting]
+        if is_constant(cell):
+            first, total = first or position, total + sign * constant_value(cell)
+        else:
+            signs[waiting], signs[waiting + 1] = sign * at(table, symbol(cell))[NUMBER], sign
+            waiting += 2
+    return first, exp_normal(min(max(total, -DECADES), DECADES) * _LN10)
+
+
+@kernel(inline=True)
 def _develop(
-    genome: IntArray, table: IntArray, fixed: int, netlist: Array, links: IntArray, work: IntArray
+    genome: IntArray, table: IntArray, fixed: int, netlist: Array, work: IntArray
 ) -> tuple[int, int]:
     """Run the tree, and return the numbers of elements and of nodes."""
     places, heads = work, at(work, TERMINALS + fixed + 1)
     for node in range(fixed + 1):
         places[TERMINALS + node] = node
-    count, nodes, waiting = fixed + 1, fixed + 1 + NETS, 1
+    count, nodes, waiting, position = fixed + 1, fixed + 1 + NETS, 1, 1
     heads[0], netlist[fixed].kind = fixed, WIRE
-    for position in range(1, genome[0] + 1):
+    while waiting:
         cell = genome[position]
         waiting -= 1
         head = heads[waiting]
         old = netlist[head]
-        links[position] = position
-        if is_constant(cell):
-            decades = min(max(constant_value(cell), -DECADES), DECADES)
-            old.knob, old.value = position, exp_normal(decades * _LN10)
+        if is_constant(cell) or not at(table, symbol(cell))[ELEMENTS]:
+            old.knob, old.value = _read_value(genome, table, position, at(heads, waiting))
+            position += subtree_size(cell)
             continue
+        position += 1
         rule = at(table, symbol(cell))
         places[FIRST_END], places[SECOND_END] = old.first, old.second
         places[NEW_NODE], places[OTHER_NEW_NODE] = nodes, nodes + 1
         nodes += rule[NEW_NODES]
-        if rule[ARITY] and not is_constant(genome[position + 1]):
-            places[SHARED_NET] = fixed + 1 + at(table, symbol(genome[position + 1]))[NET_NUMBER]
+        if rule[ARITY] and not is_constant(genome[position]):
+            places[SHARED_NET] = fixed + 1 + at(table, symbol(genome[position]))[NUMBER]
         old_kind, body = old.kind, at(rule, BODY)
         for number in range(rule[ELEMENTS]):
             kind = body[3 * number]
@@ -97,9 +122,10 @@ def grow(
 ) -> int:
     """Write a tree's pruned netlist, and return its count of rows, or `TOO_LARGE`.
 
-    A constant c gives the value 10**c. `knobs`, as long as the genome, gets their number in cell
-    0, and for each node the knob that it belongs to, or -1. A knob is the constants that were
-    merged into one part, and usually just one. `Circuits` has the table and the scratch arrays.
+    A constant or a sum c gives the value 10**c. A knob is the constants that were merged into one
+    part, and usually just one; a sum is tuned by its first. `knobs`, as long as the genome, gets
+    their number in cell 0, and for each node the knob that it belongs to, or -1. `Circuits` has
+    the table and the scratch arrays.
     """
     fixed, cells, links = bench.first_part, at(genome, 0), at(work, 0)
     for row in range(fixed):
@@ -107,12 +133,12 @@ def grow(
         element.kind, element.first, element.second = RESISTOR, row + 1, 0
         element.knob, element.value = -1, at(bench.resistors, 0)[row]
     rest, numbers = at(links, cells[0] + 1), at(knobs, 0)
-    count, nodes = _develop(cells, table, fixed, netlist, links, rest)
+    for position in range(cells[0] + 1):
+        links[position], numbers[position] = position, -1
+    count, nodes = _develop(cells, table, fixed, netlist, rest)
     count = prune(netlist, count, fixed, nodes, links, rest)
 
     numbers[0] = 0
-    for position in range(1, cells[0] + 1):
-        numbers[position] = -1
     for row in range(fixed, count):
         root = find(links, netlist[row].knob)
         if numbers[root] < 0:

@@ -73,10 +73,11 @@ class CircuitProgram(Program):
 class Circuits(Trees):
     """`Trees` that grow an embryo into a circuit for `specification`. Each has a `.circuit`.
 
-    `functions` is "koza" for his, "helpful" for sections and resonators, "all", or a list of
-    names or a mapping from names to weights. Those that make a kind of part that the
-    specification does not allow are left out. A constant c gives a part whose value is 10**c times
-    that of one with the specification's own impedance at its centre frequency.
+    `functions` is "koza" for his, "helpful" for sections and resonators, "all" for both without
+    his sums of constants, or a list of names or a mapping from names to weights. Those that make
+    a kind of part that the specification does not allow are left out. A constant c gives a part
+    whose value is 10**c times that of one with the specification's own impedance at its centre
+    frequency. A circuit may have up to 63 nodes, counted before parts are merged.
     """
 
     specification: FilterSpecification
@@ -149,7 +150,7 @@ def _weights(functions: object) -> Mapping[str, int]:
         raise InputError(f"functions must be a name or a list of names, not {functions!r:.80}.")
     weights = functions if isinstance(functions, Mapping) else dict.fromkeys(functions, 1)
     for name in weights:
-        require_known("circuit function", str(name), catalogue.EVERY)
+        require_known("circuit function", str(name), {**catalogue.EVERY, **catalogue.KOZA})
     return weights
 
 
@@ -164,8 +165,8 @@ def _usable(names: Iterable[str], specification: FilterSpecification) -> dict[st
     if not any(rule.returns == CIRCUIT for rule in chosen.values()):
         raise InputError("The functions need EMBRYO or THROUGH, for the root of a tree.")
     taken = {kind for rule in chosen.values() for kind, _ in rule.arguments}
-    makes_parts = any(rule.returns == PART for rule in chosen.values())
-    if VALUE not in taken or (PART in taken and not makes_parts):
+    makers = {rule.returns for rule in chosen.values() if set(rule.elements) & set("RLC")}
+    if not makers or (PART in taken and PART not in makers):
         raise InputError(f"The functions need one that makes a part of {specification.kinds}.")
     nets = {name: rule for name, rule in every.items() if rule.returns == NET and NET in taken}
     return chosen | nets
