@@ -76,6 +76,13 @@ def test_the_sweep_covers_any_range(edges, tmp_path):
     assert_ngspice_agrees(replace(KNOWN["easy_lowpass"], specification=specification), tmp_path)
 
 
+def test_the_sweep_does_not_step_over_a_narrow_band():
+    bands = [Band(1e4, 4.4e5, None, 0.01), Band(450e3, 460e3, 0.9), Band(4.7e5, 1e7, None, 0.01)]
+    assert ".ac dec 1100 10k 10meg" in spice_deck(
+        Circuit((), FilterSpecification(2, 50, 50, bands))
+    )
+
+
 @needs_ngspice
 def test_users_text_stays_text(tmp_path):
     names = "GND ac all source frequency time e pi i vm out2 loss_l1 1k a-b 低音 µ v(in) OUT"

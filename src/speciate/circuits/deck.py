@@ -4,12 +4,14 @@ import itertools
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from speciate.circuits.circuit import GROUND, INPUT, Circuit, Part
 from speciate.circuits.quantities import scaled
+from speciate.circuits.specification import Band
 
 _SOURCE = "source"
-_POINTS_A_DECADE, _LINEAR_POINTS = 100, 201
+_POINTS_A_STRETCH, _MOST_POINTS = 10, 10_000
 # SPICE ignores letter case, so its M is milli.
 _SUFFIXES = {-15: "f", -12: "p", -9: "n", -6: "u", -3: "m", 0: "", 3: "k", 6: "meg", 9: "g"}
 # Words that ngspice takes for something other than a node, in a part's line or in `.print`.
@@ -102,7 +104,7 @@ def spice_deck(circuit: Circuit, *notes: str) -> str:
     lines += [
         # The operating point is singular with a capacitor-only node or a loop of inductors.
         ".options noopac",
-        f".ac {_sweep(*specification.span_hz)}",
+        f".ac {_sweep(specification.bands)}",
         f".print ac {' '.join(f'vm({nodes[name]})' for name in outputs)}",
         ".end",
     ]
@@ -119,8 +121,16 @@ def _number(value: float) -> str:
     return digits + _SUFFIXES.get(power, f"e{power}")
 
 
-def _sweep(first: float, last: float) -> str:
-    if math.isclose(first, last):
-        first, last = first / 2, last * 1.5
-    steps = f"dec {_POINTS_A_DECADE}" if last >= 10 * first else f"lin {_LINEAR_POINTS}"
-    return f"{steps} {_number(first)} {_number(last)}"
+def _sweep(bands: Sequence[Band]) -> str:
+    """Over all bands, with several points in the narrowest band or gap."""
+    edges = sorted({edge for band in bands for edge in (band.from_hz, band.to_hz)})
+    if math.isclose(edges[0], edges[-1]):
+        edges = [edges[0] / 2, edges[0], edges[0] * 1.5]
+    decades = math.log10(edges[-1] / edges[0])
+    narrowest = min(math.log10(high / low) for low, high in itertools.pairwise(edges))
+    a_decade = _POINTS_A_STRETCH / max(narrowest, decades * _POINTS_A_STRETCH / _MOST_POINTS)
+    if decades < 1:
+        steps = f"lin {100 * math.ceil(a_decade * decades / 100) + 1}"
+    else:
+        steps = f"dec {100 * math.ceil(a_decade / 100)}"
+    return f"{steps} {_number(edges[0])} {_number(edges[-1])}"

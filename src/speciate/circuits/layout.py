@@ -42,7 +42,8 @@ class Sheet:
 
     def junctions(self) -> list[Point]:
         """Where three or more ends meet."""
-        ends = Counter(end for ends in (*self.wires, *self.symbols) for end in ends[-2:])
+        leads = [(symbol.start, symbol.end) for symbol in self.symbols]
+        ends = Counter(end for pair in (*self.wires, *leads) for end in pair)
         return [point for point, count in ends.items() if count > 2]
 
     def join(self, *points: Point) -> None:
