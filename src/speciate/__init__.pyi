@@ -1,3 +1,5 @@
+from .circuits.circuit import Circuit as Circuit
+from .circuits.space import Circuits as Circuits
 from .circuits.specification import Band as Band
 from .circuits.specification import FilterSpecification as FilterSpecification
 from .compiled.stream import Stream as Stream
@@ -5,6 +7,7 @@ from .engine.classics import MitchellGA as MitchellGA
 from .engine.classics import SimpleGA as SimpleGA
 from .engine.fitness import FitnessError as FitnessError
 from .engine.ga import GA as GA
+from .engine.islands.recipe import Islands as Islands
 from .engine.learning import Baldwinian as Baldwinian
 from .engine.learning import HillClimbing as HillClimbing
 from .engine.learning import Lamarckian as Lamarckian

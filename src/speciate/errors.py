@@ -1,13 +1,27 @@
 """The error for bad input, and the checks of arguments that raise it."""
 
 import difflib
+import importlib
 import math
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
+from typing import Any
 
 
 class InputError(ValueError):
     """An argument or a file cannot be used. The message is one sentence that names the cause."""
+
+
+class MissingExtraError(InputError, ImportError):
+    """An optional package is not installed. The message gives the command that installs it."""
+
+
+def import_extra(module: str, extra: str, need: str) -> Any:
+    """Import a module that comes with one of our extras."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise MissingExtraError(f'{need}: pip install "speciate[{extra}]"') from None
 
 
 def check_count(name: str, value: object, low: int = 1, high: int = 2**62) -> int:

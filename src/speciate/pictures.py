@@ -2,12 +2,11 @@
 
 from typing import Any
 
+from speciate.errors import import_extra
+
 
 def blank_axes(wanted: tuple[float, float], most: float) -> Any:
     """Axes that fill a new figure of the `wanted` inches, but at most `most` either way."""
-    try:
-        from matplotlib import pyplot
-    except ImportError:
-        raise ImportError('Plots need Matplotlib: pip install "speciate[plot]"') from None
+    pyplot = import_extra("matplotlib.pyplot", "plot", "Plots need Matplotlib")
     size = min(wanted[0], most), min(wanted[1], most)
     return pyplot.figure(figsize=size).add_axes((0, 0, 1, 1))

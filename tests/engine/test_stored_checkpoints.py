@@ -19,6 +19,7 @@ RUNS = {
     "noisy": (sp.Bits(40), {"noisy": True}),
     "learning": (sp.Bits(40), {"method": sp.GA(population=10, learning=sp.Baldwinian())}),
     "objectives": (sp.Reals(4, -3, 3), {"objectives": 2}),
+    "islands": (sp.Bits(40), {"islands": sp.Islands(3, interval=4)}),
     "trees": (sp.Trees([sp.Primitive("f", None, 2), "x"], max_size=9), {}),
 }
 

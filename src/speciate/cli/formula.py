@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from speciate.cli import options
-from speciate.cli.terminal import activity, aligned, remark, say, width, wrapped
+from speciate.cli.terminal import aligned, remark, say, width, wrapped
 from speciate.errors import check_count
 
 if TYPE_CHECKING:
-    from speciate.compiled.arrays import FloatArray
     from speciate.formulas.model import Front
     from speciate.tables.reading import Overrides
 
@@ -45,6 +44,7 @@ def formula(
         float | None, Option(metavar="S", help="A time limit, shared among the searches.")
     ] = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Find a formula that predicts a column of numbers."""
     import numpy as np
@@ -75,10 +75,8 @@ def formula(
     assert isinstance(data.target, NumberColumn)
     features, y, trial = data.features, data.target.values, plan_trial(data, seed)
     describe_table(data)
-    searches_left = list(range(1, len(trial.folds) + 2))
 
-    def learn(rows: Any) -> "Front":
-        left = None if max_seconds is None else max(max_seconds - (perf_counter() - started), 0)
+    def learn(rows: Any, seconds: float | None) -> "Front":
         front = learn_formulas(
             features.take(rows),
             y[rows],
@@ -86,20 +84,18 @@ def formula(
             target=data.target.name,
             functions=chosen,
             max_size=max_size,
-            max_seconds=None if left is None else left / searches_left.pop(),
+            max_seconds=seconds,
             max_generations=max_generations,
             threads=workers,
         )
         return front if shorten is None else front.within(shorten)
 
-    def test(training: Any, rows: Any) -> tuple["FloatArray", "FloatArray"]:
-        unseen = features.take(rows)
-        line = straight_line(features.take(training), y[training], unseen)
-        return learn(training).chosen.predict(unseen), line
-
-    ours, line = map(np.concatenate, zip(*trial.run(test), strict=True))
-    with activity("Learning from all rows..."):
-        front = learn(slice(None))
+    tested, front = trial.learn(learn, max_seconds, cluster)
+    unseen = zip(tested, trial.held_out(features), strict=True)
+    ours = np.concatenate([found.chosen.predict(rows) for found, rows in unseen])
+    line = np.concatenate(
+        [straight_line(features.take(a), y[a], features.take(b)) for a, b in trial.folds]
+    )
     if save is not None:
         save_model(save, "formula", front.to_payload())
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from speciate.cli import options
-from speciate.cli.terminal import activity, remark, say, wrapped
+from speciate.cli.terminal import remark, say, wrapped
 from speciate.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ def network(
         float | None, Option(metavar="S", help="A time limit, shared among the networks.")
     ] = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Train a neural network that predicts a column of a table."""
     import numpy as np
@@ -79,7 +80,7 @@ def network(
     costs, trial = cost_matrix(cost, classes), plan_trial(data, seed)
     describe_table(data)
 
-    def learn(rows: Any) -> "NetworkModel":
+    def learn(rows: Any, seconds: float | None) -> "NetworkModel":
         return learn_network(
             features.take(rows),
             y[rows],
@@ -90,11 +91,13 @@ def network(
             hidden=sizes,
             activation=activation,
             training=training,
-            max_seconds=None if max_seconds is None else max_seconds / (len(trial.folds) + 1),
+            max_seconds=seconds,
             threads=workers,
         )
 
-    ours = np.concatenate(trial.run(lambda seen, test: learn(seen).predict(features.take(test))))
+    by_fold, model = trial.learn(learn, max_seconds, cluster)
+    unseen = zip(by_fold, trial.held_out(features), strict=True)
+    ours = np.concatenate([found.predict(rows) for found, rows in unseen])
     if classes:
         tested = Assessment(trial, y, classes, costs).lines(ours, _OURS)
     else:
@@ -102,8 +105,6 @@ def network(
 
         line = [straight_line(features.take(a), y[a], features.take(b)) for a, b in trial.folds]
         tested = r2_lines(trial, y, ours, np.concatenate(line), _OURS)
-    with activity("Learning from all rows..."):
-        model = learn(slice(None))
     if save is not None:
         save_model(save, "network", model.to_payload())
     saved = "" if save is None else f", and is saved in {save}"

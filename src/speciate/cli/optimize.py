@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit
 
+from speciate.cli import options
 from speciate.cli.terminal import complain, remark, say
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ def optimize(
             show_default=False,
         ),
     ],
+    islands: options.Islands = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Optimise a Python function or an outside program.
 
@@ -46,14 +49,15 @@ def optimize(
       x = {type = "real", low = 0, high = 10}
       metal = {type = "choice", values = ["steel", "brass"]}
     """
+    from speciate.cli.cluster import connected
     from speciate.problems.reading import read_problem
 
     started = time.perf_counter()
     with _output_as_remarks():
         problem = read_problem(path)
         try:
-            with _stops_keep_the_result():
-                result, error = problem.solve()
+            with connected(cluster) as executor, stops_keep_the_result():
+                result, error = problem.solve(islands, executor)
         except KeyboardInterrupt:
             complain("Stopped before there was a result.")
             raise Exit(INTERRUPTED) from None
@@ -86,7 +90,7 @@ def _output_as_remarks() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _stops_keep_the_result() -> Iterator[None]:
+def stops_keep_the_result() -> Iterator[None]:
     """Leave Ctrl-C to the engine. Other requests to end do the same, so no program runs on."""
     before: dict[int, Any] = {}
     if callable(signal.getsignal(signal.SIGINT)):

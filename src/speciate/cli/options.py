@@ -35,6 +35,12 @@ Target = Annotated[str | None, _column("The column to predict; by default the la
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 Save = Annotated[Path | None, Option(metavar="MODEL.json", help="Save the model for 'predict'.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Threads; by default one for each core.")]
+Islands = Annotated[
+    int | None, Option(metavar="N", help="Evolve N populations that exchange members.")
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+]
 
 
 def check_run(seed: int, workers: int | None, max_seconds: float | None) -> None:

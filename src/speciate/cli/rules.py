@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from speciate.cli import options
-from speciate.cli.terminal import activity, aligned, remark, say, width, wrapped
+from speciate.cli.terminal import aligned, remark, say, width, wrapped
 from speciate.errors import check_count
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ def rules(
         float | None, Option(metavar="S", help="A time limit, shared among the searches.")
     ] = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Learn IF-THEN rules that predict a column of a table."""
     import numpy as np
@@ -77,7 +78,7 @@ def rules(
     from speciate.rules.search import learn_rules  # only now, so that bad input is refused quickly
     from speciate.rules.tradeoff import shorter_lists
 
-    def learn(rows: Any) -> list["RuleList"]:
+    def learn(rows: Any, seconds: float | None) -> list["RuleList"]:
         """The rules for these rows come last, after any shorter versions."""
         model = learn_rules(
             training := features.take(rows),
@@ -87,7 +88,7 @@ def rules(
             costs=costs,
             max_rules=max_rules,
             max_conditions=max_conditions,
-            max_seconds=None if max_seconds is None else max_seconds / (len(trial.folds) + 1),
+            max_seconds=seconds,
             threads=workers,
         )
         if not sizes and shorten is None:
@@ -97,7 +98,8 @@ def rules(
         versions = shorter_lists(model, training, labels[rows], stakes)
         return [one for one in versions if shorten is None or one.n_conditions <= shorten]
 
-    tested = trial.run(lambda training, test: (learn(training), features.take(test)))
+    by_fold, versions = trial.learn(learn, max_seconds, cluster)
+    tested = list(zip(by_fold, trial.held_out(features), strict=True))
 
     def predicted(most: float = math.inf) -> "Array":
         """For the test rows, by each fold's longest version within `most` conditions."""
@@ -105,8 +107,6 @@ def rules(
             [[v for v in found if v.n_conditions <= most][-1].predict(t) for found, t in tested]
         )
 
-    with activity("Learning from all rows..."):
-        versions = learn(slice(None))
     model = replace(versions[-1], target=data.target.name)
     assessment = Assessment(trial, labels, classes, costs)
     if save is not None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from time import perf_counter
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -18,7 +19,8 @@ HOLD_OUT_FROM = 5000
 """From this many rows, one fold alone measures an accuracy to within about 3 points."""
 _FEW_CASES = 30
 
-Answer = TypeVar("Answer")
+Model = TypeVar("Model")
+Rows: TypeAlias = BoolArray | slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +31,35 @@ class Trial:
     method: str
     notes: tuple[str, ...] = ()
 
-    def run(self, test: Callable[[BoolArray, BoolArray], Answer]) -> list[Answer]:
-        """Call `test(training rows, test rows)` for each fold."""
-        answers = []
-        for number, fold in enumerate(self.folds, 1):
-            with activity(f"Testing, {number} of {len(self.folds)}..."):
-                answers.append(test(*fold))
-        return answers
+    def learn(
+        self,
+        learn: Callable[[Rows, float | None], Model],
+        max_seconds: float | None,
+        cluster: str | None,
+    ) -> tuple[list[Model], Model]:
+        """Call `learn(rows, seconds)` on each fold's training rows, and then on all rows."""
+        jobs: list[Rows] = [*(training for training, _ in self.folds), slice(None)]
+        share = None if max_seconds is None else max_seconds / len(jobs)
+        if cluster is not None:
+            from speciate.cli.cluster import connected
+            from speciate.engine.remote.courier import call_all
+
+            with connected(cluster) as executor, activity("Learning on the cluster..."):
+                assert executor
+                *models, last = call_all(executor, learn, [(rows, share) for rows in jobs])
+            return models, last
+        models, began = [], perf_counter()
+        for done, rows in enumerate(jobs):
+            # A search that ends early leaves its time to the rest. One that overruns takes none.
+            spare = 0 if share is None else max(share * done - (perf_counter() - began), 0)
+            testing = f"Testing, {done + 1} of {len(self.folds)}..."
+            with activity(testing if done < len(self.folds) else "Learning from all rows..."):
+                models.append(learn(rows, share and share + spare / (len(jobs) - done)))
+        return models[:-1], models[-1]
+
+    def held_out(self, table: Table) -> list[Table]:
+        """Each fold's test rows."""
+        return [table.take(test) for _, test in self.folds]
 
     def tested(self, values: Array) -> Array:
         """The test rows' values, fold after fold."""

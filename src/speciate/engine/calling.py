@@ -2,9 +2,6 @@
 
 import array
 import math
-import pickle
-import signal
-import traceback
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -89,30 +86,3 @@ def call_each(
         except (TypeError, ValueError, OverflowError):
             raise wrong_output(outputs, f"{value!r:.80}") from None
     return np.ndarray((len(values) // columns, columns), np.float64, values), raised
-
-
-_pickled_function = b""
-_function: Callable[[Any], Any] | None = None
-
-
-def start_worker(pickled_function: bytes) -> None:
-    """Receive the function once, with any data it holds."""
-    global _pickled_function
-    _pickled_function = pickled_function
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run to handle
-
-
-def call_in_worker(genomes: Any, outputs: int, forgiving: bool) -> Calls:
-    """`call_each` with the worker's function, and an error that can travel back."""
-    global _function
-    if _function is None:
-        _function = pickle.loads(_pickled_function)
-    values, error = call_each(_function, genomes, outputs, forgiving)
-    if error is not None:
-        trace = "".join(traceback.format_exception(error))
-        try:
-            pickle.loads(pickle.dumps(error))
-        except Exception:
-            error = RuntimeError(repr(error))
-        error.add_note(f"In the worker process:\n{trace}")
-    return values, error

@@ -2,6 +2,7 @@
 
 The file is a first line naming the format and version, the SHA-256 of the rest, and an
 uncompressed NumPy .npz archive. Its array "header" is JSON, and the others are the state's.
+Each island's state has a header in the list "islands", and arrays named like "island.0.genes".
 """
 
 import dataclasses
@@ -19,7 +20,6 @@ import numpy as np
 
 from speciate.compiled.arrays import Array
 from speciate.engine.fitness import Evaluate
-from speciate.engine.method import Method
 from speciate.engine.state import Population, Problem, State
 from speciate.errors import InputError
 from speciate.files import write_atomically
@@ -62,10 +62,25 @@ def describe(value: Any) -> Any:
     return "function" if callable(value) else type(value).__name__
 
 
+def _flatten(state: State, prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    """Add the state's arrays to `arrays`, and return its counters."""
+    population = state.population
+    own = {name: getattr(state, name) for name in _ARRAYS} | {
+        "genes": population.genes,
+        "scores": population.scores,
+        "brood_scores": state.brood_scores[: state.scored],
+        "history": state.history[: state.generations - state.first_row],
+        "lessons": np.concatenate([np.empty((0, len(state.record) + 1)), *state.lessons]),
+    }
+    own |= {f"memory.{name}": array for name, array in population.memory.items()}
+    arrays |= {prefix + name: array for name, array in own.items()}
+    return {name: getattr(state, name) for name in _COUNTERS} | {"key": population.key}
+
+
 class Checkpoint:
     """The file of one run."""
 
-    def __init__(self, path: str | os.PathLike[str], problem: Problem, method: Method) -> None:
+    def __init__(self, path: str | os.PathLike[str], problem: Problem, method: object) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"checkpoint must be a path, not {path!r}.")
         self.path, self.problem = Path(path).absolute(), problem  # the fitness may change folder
@@ -89,21 +104,17 @@ class Checkpoint:
 
     def save(self, state: State, seed: int) -> None:
         """Write the state, atomically."""
-        began, population = perf_counter(), state.population
+        began = perf_counter()
         if not self._witness and len(state.best_genes):
             self._witness = {"witness_genes": state.best_genes, "witness_scores": state.best_scores}
-        header = {name: getattr(state, name) for name in _COUNTERS}
-        header |= {"identity": self._identity, "seed": seed, "key": population.key}
-        arrays: dict[str, Any] = {name: getattr(state, name) for name in _ARRAYS} | self._witness
-        arrays |= {f"memory.{name}": array for name, array in population.memory.items()}
-        arrays |= {
-            "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
-            "genes": population.genes,
-            "scores": population.scores,
-            "brood_scores": state.brood_scores[: state.scored],
-            "history": state.history[: state.generations],
-            "lessons": np.concatenate([np.empty((0, len(state.record) + 1)), *state.lessons]),
-        }
+        arrays: dict[str, Any] = dict(self._witness)
+        header = _flatten(state, "", arrays) | {"identity": self._identity, "seed": seed}
+        if state.islands:
+            header["islands"] = [
+                _flatten(island, f"island.{number}.", arrays)
+                for number, island in enumerate(state.islands)
+            ]
+        arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
         archive = io.BytesIO()
         np.savez(archive, allow_pickle=False, **arrays)
         body = archive.getbuffer()
@@ -124,11 +135,15 @@ class Checkpoint:
             header = json.loads(arrays["header"].tobytes())
             for name, digest in self._identity.items():
                 if header["identity"][name] != digest:
-                    raise self._refusal(f"is from a run with another {name}")
+                    also = " or other islands" if name == "method" else ""
+                    raise self._refusal(f"is from a run with another {name}{also}")
             if seed not in (None, header["seed"]):
                 raise self._refusal(f"is from a run with another seed, {header['seed']}")
             self._witness = {name: a for name, a in arrays.items() if name.startswith("witness_")}
-            return self._state_from(header, arrays), int(header["seed"])
+            state = self._state_from(header, arrays)
+            if self.problem.islands > 1:
+                state.islands = self._islands_from(header["islands"], arrays, state.generations)
+            return state, int(header["seed"])
         except InputError:
             raise
         except (ValueError, KeyError, TypeError, EOFError, RecursionError, zipfile.BadZipFile):
@@ -148,6 +163,17 @@ class Checkpoint:
             raise ValueError
         with np.load(io.BytesIO(body), allow_pickle=False) as archive:
             return dict(archive)
+
+    def _islands_from(self, headers: Any, arrays: dict[str, Array], first_row: int) -> list[State]:
+        own: dict[str, dict[str, Array]] = {}
+        for name, array in arrays.items():
+            if name.startswith("island."):
+                _, number, rest = name.split(".", 2)
+                own.setdefault(number, {})[rest] = array
+        return [
+            dataclasses.replace(self._state_from(header, own[str(number)]), first_row=first_row)
+            for number, header in zip(range(self.problem.islands), headers, strict=True)
+        ]
 
     def _state_from(self, header: dict[str, Any], arrays: dict[str, Array]) -> State:
         space, columns = self.problem.space, self.problem.score_columns

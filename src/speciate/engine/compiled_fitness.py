@@ -78,6 +78,8 @@ def _store_for(returned: Any, outputs: int) -> Callable[..., None]:
 class CompiledFitness(Fitness):
     """A `numba.njit` function of one genome's array."""
 
+    is_compiled = True
+
     def __init__(self, function: Any) -> None:
         self.function = function
 

@@ -13,7 +13,7 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray
 from speciate.compiled.kernel import specialise
 from speciate.compiled.threads import spread
-from speciate.engine.calling import ANY_NUMBER, Calls, as_rows, call_each, wrong_output
+from speciate.engine.calling import ANY_NUMBER, as_rows, call_each, wrong_output
 from speciate.engine.state import Problem
 from speciate.spaces.space import Genes
 
@@ -64,8 +64,8 @@ class Fitness(ABC):
     part_seconds = 0.05
     """A slow brood is scored in parts of about this long, so that the clock is heeded."""
 
-    is_serial = False
-    """Whether it scores one genome at a time, however many threads the run has."""
+    is_compiled = False
+    """Whether it runs none of the user's Python, so that several threads may each bind it."""
 
     forgiven: BaseException | None = None
     """The last exception that was scored as a failure."""
@@ -73,6 +73,10 @@ class Fitness(ABC):
     @abstractmethod
     def bind(self, problem: Problem) -> Evaluate:
         """Prepare for the run."""
+
+    def at_once(self, threads: int) -> int:
+        """How many genomes it scores at a time."""
+        return threads
 
     def close(self) -> None:  # noqa: B027
         """Release whatever the run needed."""
@@ -103,19 +107,16 @@ class Fitness(ABC):
 class PlainFitness(Fitness):
     """A Python function of one genome, called in the user's own thread."""
 
-    is_serial = True
-
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function
 
-    def call(self, problem: Problem, genes: Genes) -> Calls:
-        """Call the function on each genome."""
-        genomes = problem.space.decode_each(genes)
-        return call_each(self.function, genomes, problem.outputs, problem.forgiving)
+    def at_once(self, threads: int) -> int:
+        return 1
 
     def bind(self, problem: Problem) -> Evaluate:
         def evaluate(genes: Genes) -> FloatArray:
-            values, error = self.call(problem, genes)
+            genomes = problem.space.decode_each(genes)
+            values, error = call_each(self.function, genomes, problem.outputs, problem.forgiving)
             if error is not None:
                 if len(values) < len(genes):
                     raise failure(error, problem, genes, values)
@@ -173,6 +174,8 @@ class KernelFitness(Fitness):
     With `fills_row` it is `score(genome, values, *settings)`, for several objectives or cases.
     """
 
+    is_compiled = True
+
     def __init__(self, score: Callable[..., Any], *settings: Any, fills_row: bool = False) -> None:
         self.score, self.settings, self.fills_row = score, settings, fills_row
 
@@ -195,7 +198,11 @@ class ConstrainedFitness(Fitness):
 
     def __init__(self, fitness: Fitness, constraints: Fitness) -> None:
         self.fitness, self.constraints = fitness, constraints
-        self.part_seconds, self.is_serial = fitness.part_seconds, fitness.is_serial
+        self.part_seconds = fitness.part_seconds
+        self.is_compiled = fitness.is_compiled and constraints.is_compiled
+
+    def at_once(self, threads: int) -> int:
+        return self.fitness.at_once(threads)
 
     def bind(self, problem: Problem) -> Evaluate:
         objectives = self.fitness.bind(problem)

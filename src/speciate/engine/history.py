@@ -9,6 +9,14 @@ from speciate.compiled.kernel import kernel
 from speciate.engine.scores import COST, VIOLATION
 
 COLUMNS = ("evaluations", "best", "population_best", "mean", "deviation")
+ISLAND_COLUMNS = len(COLUMNS) + 1  # an island also notes how many members its statistics cover
+
+
+def with_room(history: FloatArray, rows: int) -> FloatArray:
+    """The history with at least so many rows."""
+    if rows <= len(history):
+        return history
+    return np.concatenate([history, np.empty((max(64, rows), history.shape[1]))])
 
 
 @kernel(reorder=True)
@@ -33,6 +41,28 @@ def summarise(
     history[generation, 2] = least if count else math.nan
     history[generation, 3] = mean
     history[generation, 4] = math.sqrt(squares / count)
+    if history.shape[1] == ISLAND_COLUMNS:
+        history[generation, 5] = count
+
+
+@kernel
+def combine(rows: FloatArray, history: FloatArray) -> None:
+    """Write each generation's row for all members, from a row for each island."""
+    for generation in range(len(rows)):
+        own, whole = rows[generation], history[generation]
+        whole[0], whole[1], whole[2], count, total, squares = 0.0, math.nan, math.nan, 0.0, 0.0, 0.0
+        for island in range(len(own)):
+            whole[0] += own[island, 0]
+            for column in range(1, 3):
+                if math.isnan(whole[column]) or own[island, column] < whole[column]:
+                    whole[column] = own[island, column]
+            if own[island, 5]:
+                count, total = count + own[island, 5], total + own[island, 5] * own[island, 3]
+        for island in range(len(own)):
+            if own[island, 5]:
+                gap = own[island, 3] - total / count
+                squares += own[island, 5] * (own[island, 4] * own[island, 4] + gap * gap)
+        whole[3], whole[4] = total / count, math.sqrt(squares / count)
 
 
 def as_records(rows: FloatArray, sign: float) -> Array:

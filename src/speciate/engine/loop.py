@@ -12,7 +12,7 @@ import numpy as np
 
 from speciate.compiled.arrays import FloatArray
 from speciate.engine.checkpoint import Checkpoint
-from speciate.engine.fitness import Fitness, FitnessError
+from speciate.engine.fitness import Evaluate, Fitness, FitnessError
 from speciate.engine.interrupts import InterruptGuard
 from speciate.engine.progress import ProgressBar
 from speciate.engine.result import Result
@@ -27,7 +27,7 @@ _FIRST_DRAW_SECONDS = 0.5
 _DRAW_SECONDS = 0.1
 
 
-class _Stop(BaseException):
+class Stop(BaseException):
     """Ends the run from within a generation. A user's local search will not catch it."""
 
 
@@ -48,14 +48,21 @@ class Run:
         self.search, self.fitness, self.watchers, self.seed = search, fitness, watchers, seed
         learning = search.method.learning
         self._learn = learning and learning.bind(search.problem)
-        self._evaluate = fitness.bind(search.problem)
         self._guard = InterruptGuard()
-        self._least_part = 1 if fitness.is_serial else search.problem.threads
-        self._part = float(self._least_part) if fitness.part_seconds < math.inf else math.inf
+        self._evaluate = self._bind()
+        self._keeps_lessons = watchers.checkpoint is not None
+        self._part = 1.0 if fitness.part_seconds < math.inf else math.inf
         self._started = self._now = perf_counter()
         self._next_watch = self._started
         self._next_draw = self._started + _FIRST_DRAW_SECONDS
         self._replay = np.empty((0, 0))
+
+    def _bind(self) -> Evaluate:
+        return self.fitness.bind(self.search.problem)
+
+    def _close(self) -> None:
+        self.watchers.progress.close()
+        self.fitness.close()
 
     def result(self, reason: str) -> Result:
         """The run so far."""
@@ -70,8 +77,7 @@ class Run:
             with self._guard:
                 reason = self._loop_and_save()
         finally:
-            self.watchers.progress.close()
-            self.fitness.close()
+            self._close()
         if not len(state.best_genes):
             if reason == "interrupted":
                 raise KeyboardInterrupt
@@ -92,25 +98,29 @@ class Run:
         """Save only after stops that leave the state whole. Otherwise the last save stands."""
         try:
             reason = self._loop()
-        except _Stop as stop:
+        except Stop as stop:
             reason = str(stop)
         except FitnessError as error:
-            state = self.search.state
-            if error.earlier is not None and state.scored < len(state.brood):
-                self.search.tell(error.earlier)
+            self._keep_earlier(error)
             error.result = self.result("error")
             self._save()
             raise
         self._save()
         return reason
 
+    def _keep_earlier(self, error: FitnessError) -> None:
+        state = self.search.state
+        if error.earlier is not None and state.scored < len(state.brood):
+            self.search.tell(error.earlier)
+
+    def _all_lessons(self) -> list[FloatArray]:
+        """Those of this generation so far, and those that are still to be replayed."""
+        return self.search.state.lessons + [self._replay] * bool(len(self._replay))
+
     def _save(self) -> None:
         if self.watchers.checkpoint:
-            state = self.search.state
-            waiting = [self._replay] if len(self._replay) else []
-            self.watchers.checkpoint.save(
-                replace(state, lessons=state.lessons + waiting), self.seed
-            )
+            state = replace(self.search.state, lessons=self._all_lessons())
+            self.watchers.checkpoint.save(state, self.seed)
 
     def _loop(self) -> str:
         search, state = self.search, self.search.state
@@ -140,7 +150,7 @@ class Run:
                 raise KeyboardInterrupt
             return function(argument)
         except KeyboardInterrupt:
-            raise _Stop("interrupted") from None
+            raise Stop("interrupted") from None
         finally:
             guard.is_open = False
 
@@ -148,11 +158,12 @@ class Run:
         """The values of the first few genomes: as many as the budget and the watchers allow."""
         part, left = self._part, self.watchers.stopping.evaluations - self.search.state.evaluations
         if left < 1:
-            raise _Stop("max_evaluations")
+            raise Stop("max_evaluations")
         if self._now >= self._next_watch:
             self._watch()
         if len(genes) > part or len(genes) > left:
-            least = self._least_part
+            least = self.fitness.at_once(self.search.problem.threads)
+            part = max(part, least)
             genes = genes[: int(left if left < part else part // least * least)]
         began = perf_counter()
         values: FloatArray = self._interruptibly(self._evaluate, genes)
@@ -160,7 +171,7 @@ class Run:
         fits = len(genes) * self.fitness.part_seconds / (now - began + 1e-9)
         if fits < part or len(genes) > part / 2:
             # It grows slowly, because a quick part may have held only cached or failing genomes.
-            self._part = max(min(fits, 4 * part), self._least_part)
+            self._part = min(fits, 4 * part)
         return values
 
     def _watch(self) -> None:
@@ -170,7 +181,7 @@ class Run:
         if not state.evaluations:
             return
         if now >= deadline:
-            raise _Stop("max_seconds")
+            raise Stop("max_seconds")
         self._next_watch = deadline
         if checkpoint := self.watchers.checkpoint:
             if now >= checkpoint.due:
@@ -199,7 +210,7 @@ class Run:
         search, state = self.search, self.search.state
         search.repair(genes)
         scores, done = np.empty((len(genes), len(state.record))), 0
-        checks = np.array([zlib.crc32(row) for row in genes] if self.watchers.checkpoint else [])
+        checks = np.array([zlib.crc32(row) for row in genes] if self._keeps_lessons else [])
         if len(saved := self._replay[: len(genes)]):
             # A search that draws from its own generator goes another way the second time.
             done = len(saved) if (saved[:, -1] == checks[: len(saved)]).all() else 0

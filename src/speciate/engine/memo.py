@@ -79,11 +79,21 @@ class CachedFitness(Fitness):
 
     def __init__(self, fitness: Fitness) -> None:
         self.fitness, self.part_seconds = fitness, fitness.part_seconds
-        self.is_serial = fitness.is_serial
+        self.is_compiled = fitness.is_compiled
+
+    def at_once(self, threads: int) -> int:
+        return self.fitness.at_once(threads)
 
     def bind(self, problem: Problem) -> Evaluate:
         return Memo(self.fitness.bind(problem), problem.space.width).evaluate
 
+    @property
+    def forgiven(self) -> BaseException | None:
+        return self.fitness.forgiven
+
+    @forgiven.setter
+    def forgiven(self, error: BaseException | None) -> None:
+        self.fitness.forgiven = error
+
     def close(self) -> None:
         self.fitness.close()
-        self.forgiven = self.fitness.forgiven

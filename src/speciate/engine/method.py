@@ -24,6 +24,12 @@ class Strategy(ABC):
         Repair or learning may have changed the children since they were proposed.
         """
 
+    def welcome(
+        self, population: Population, places: IntArray, genes: Genes, scores: FloatArray
+    ) -> None:
+        """Take in migrants, best first, between generations. Migration offers a place for each."""
+        population.genes[places], population.scores[places] = genes, scores
+
     def survivors(self, population: Population) -> IntArray:
         """The members whose scores matter next generation. A noisy run re-scores them."""
         return np.arange(len(population.scores))

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray, IntArray
-from speciate.compiled.kernel import kernel
-from speciate.compiled.stream import Stream
+from speciate.compiled.shuffling import shuffle
 from speciate.engine.scores import VIOLATION, ranks_by
 from speciate.engine.selection import ProportionateSelection, Select
 from speciate.engine.state import SELECT, Population, Problem
@@ -60,19 +59,10 @@ class FitnessSharing:
         return shared
 
 
-@kernel
-def _shuffle_into(key: int, members: IntArray) -> None:
-    stream = Stream(key, 0)
-    for member in range(len(members)):
-        place = stream.below(member + 1)
-        members[member] = members[place]
-        members[place] = member
-
-
 def _pair_off(count: int, key: int, costs: FloatArray, scores: FloatArray) -> IntArray:
     """Every member once, in random order. An odd one out mates with the first."""
-    parents = np.zeros(count, np.int64)
-    _shuffle_into(key, parents[: len(costs)])
+    parents = np.arange(count)
+    shuffle(key, parents[: len(costs)])
     parents[len(costs) :] = parents[0]
     return parents
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from speciate.compiled.arrays import FloatArray
+from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.engine.method import Strategy
 from speciate.engine.scores import VIOLATION, standing
 from speciate.engine.state import Population, Problem
@@ -72,6 +72,13 @@ class Rescoring(Strategy):
         memory["sample_counts"] = np.array(
             [known.get(row.tobytes(), 1.0) for row in population.scores]
         )
+
+    def welcome(
+        self, population: Population, places: IntArray, genes: Genes, scores: FloatArray
+    ) -> None:
+        before = population.scores.copy()
+        self.strategy.welcome(population, places, genes, scores)
+        population.memory["sample_counts"][(before != population.scores).any(axis=1)] = 1
 
     def _hold_contest(
         self, population: Population, defence: FloatArray, challenger: Genes, attack: FloatArray

@@ -1,18 +1,20 @@
 """`minimize` and `maximize`."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import Any, Literal, Unpack
 
 from speciate.compiled.kernel import is_compiled
 from speciate.engine.compiled_fitness import CompiledFitness
 from speciate.engine.fitness import BatchFitness, ConstrainedFitness, Fitness, PlainFitness
+from speciate.engine.islands.recipe import Islands
 from speciate.engine.loop import Run, Watchers
 from speciate.engine.memo import CachedFitness
 from speciate.engine.progress import ProgressBar
 from speciate.engine.result import Result
 from speciate.engine.setup import SearchOptions, set_up
 from speciate.engine.stopping import Limits, Stopping
-from speciate.errors import InputError, check_function, check_keywords
+from speciate.errors import InputError, check_function, check_keywords, check_kind
 from speciate.spaces.space import Space
 
 
@@ -28,6 +30,8 @@ class Options(SearchOptions, total=False):
     target: float | None
     callback: Callable[[Result], object] | None
     progress: bool | None
+    islands: int | Islands | None
+    executor: Executor | None
 
 
 def minimize(
@@ -43,6 +47,9 @@ def minimize(
         vectorized: The function takes one genome a row and returns one value a row.
         workers: Processes for a plain Python fitness, and threads for compiled work. By default a
             Python fitness runs in the caller's thread and compiled work on every core.
+        islands: So many populations in a ring, or an `Islands`. Each runs the whole method.
+        executor: A `concurrent.futures` executor, such as Dask's `client.get_executor()`. It runs
+            the islands, or without islands the fitness. It never changes the result.
         objectives: How many values the fitness returns, or "min" or "max" for each.
         cases: The fitness returns so many values, one for each test case, and their sum counts.
             `LexicaseSelection` reads them singly.
@@ -73,18 +80,19 @@ def maximize(
     return _optimize(-1.0, fitness, space, options)
 
 
-def _as_fitness(function: Any, vectorized: bool, workers: int, space: Space) -> Fitness:
+def _as_fitness(function: Any, vectorized: bool) -> Fitness:
     if isinstance(function, Fitness):
         return function
     if vectorized:
         return BatchFitness(function)
-    if is_compiled(function):
-        return CompiledFitness(function)
-    if workers == 1:
-        return PlainFitness(function)
-    from speciate.engine.processes import ProcessFitness  # loky is slow to import
+    return CompiledFitness(function) if is_compiled(function) else PlainFitness(function)
 
-    return ProcessFitness(function, workers, space)
+
+def _as_islands(given: Any) -> Islands | None:
+    if isinstance(given, str):
+        raise InputError(f"islands needs a count too, as in Islands(8, layout={given!r}).")
+    islands = given if isinstance(given, Islands) else Islands(given)
+    return islands if islands.count > 1 else None
 
 
 def _optimize(
@@ -98,7 +106,10 @@ def _optimize(
         check_function("callback", given["callback"])
     if (policy := given.get("on_error", "raise")) not in ("raise", "fail"):
         raise InputError(f"on_error must be 'raise' or 'fail', not {policy!r}.")
-    search, seed, checkpoint = set_up(space, sign, given, policy == "fail")
+    if "executor" in given:
+        check_kind("executor", given["executor"], Executor, "client.get_executor()")
+    islands = _as_islands(given.get("islands", 1))
+    search, seed, checkpoint = set_up(space, sign, given, policy == "fail", islands)
     problem = search.problem
     stopping = Stopping(
         Limits(**{name: given.get(name) for name in Limits.__annotations__}), problem
@@ -108,11 +119,23 @@ def _optimize(
     )
 
     vectorized = bool(given.get("vectorized"))
-    fitness = _as_fitness(function, vectorized, problem.threads if "workers" in given else 1, space)
+    fitness = _as_fitness(function, vectorized)
+    workers: Executor | int | None = given.get("executor")
+    if workers is None and isinstance(fitness, PlainFitness) and given.get("workers", 1) > 1:
+        workers = problem.threads
+    # Whole islands could not keep more processes than themselves busy.
+    if workers is not None and (
+        not islands or (isinstance(workers, int) and workers > islands.count)
+    ):
+        from speciate.engine.remote.fitness import SpreadFitness
+
+        fitness, workers = SpreadFitness(fitness, workers), None
     if callable(given.get("constraints")):
-        fitness = ConstrainedFitness(
-            fitness, _as_fitness(given["constraints"], vectorized, 1, space)
-        )
+        fitness = ConstrainedFitness(fitness, _as_fitness(given["constraints"], vectorized))
     if not (problem.noisy or isinstance(function, Fitness)):
         fitness = CachedFitness(fitness)
+    if islands:
+        from speciate.engine.islands.archipelago import Archipelago
+
+        return Archipelago(search, fitness, watchers, seed, islands, workers).finish()
     return Run(search, fitness, watchers, seed).finish()

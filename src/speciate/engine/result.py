@@ -35,10 +35,17 @@ class Result:
         self._best_genes, self._best_scores = state.best_genes, state.best_scores
         self._history = state.history[: state.generations]
         # The members, and then the children of a generation that the run left unfinished.
-        population, scored = state.population, state.scored
-        self._genes = np.concatenate((population.genes, state.brood[:scored]))
-        self._scores = np.concatenate((population.scores, state.brood_scores[:scored]))
-        self._members = len(population.genes) or scored
+        members, children = [], []
+        for part in state.islands or [state]:
+            scored = part.brood[: part.scored], part.brood_scores[: part.scored]
+            has_members = len(part.population.genes)
+            members.append(
+                (part.population.genes, part.population.scores) if has_members else scored
+            )
+            children += [scored] * bool(has_members and part.scored)
+        self._genes, self._scores = map(np.concatenate, zip(*members, *children, strict=True))
+        self._sizes = [len(genes) for genes, _ in members]
+        self._members = sum(self._sizes)
 
     def _fitness_of(self, scores: FloatArray) -> FloatArray:
         failed = scores[..., VIOLATION, None] == np.inf
@@ -111,6 +118,11 @@ class Result:
     def population_fitness(self) -> FloatArray:
         """The fitness of each member of `population`."""
         return self._fitness_of(self._scores[: self._members])
+
+    @cached_property
+    def population_island(self) -> IntArray:
+        """The island of each member of `population`, counted from 0."""
+        return np.repeat(np.arange(len(self._sizes)), self._sizes)
 
     def __repr__(self) -> str:
         flag = "" if self.feasible else f"INFEASIBLE, violation={self.violation!r}, "

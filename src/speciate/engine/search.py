@@ -19,7 +19,15 @@ from speciate.spaces.space import Genes
 
 def new_state(problem: Problem, seed: int) -> State:
     """The state before the first generation."""
-    population = Population.empty(problem, derive_key(seed))
+    state = _blank(problem, derive_key(seed), len(history.COLUMNS))
+    if problem.islands > 1:
+        keys = [derive_key(seed, "island", island) for island in range(problem.islands)]
+        state.islands = [_blank(problem, key, history.ISLAND_COLUMNS) for key in keys]
+    return state
+
+
+def _blank(problem: Problem, key: int, columns: int) -> State:
+    population = Population.empty(problem, key)
     worst = np.full(population.scores.shape[1], np.inf)
     return State(
         population=population,
@@ -29,7 +37,7 @@ def new_state(problem: Problem, seed: int) -> State:
         best_scores=worst,
         record=worst,
         landmark=np.empty((0, len(problem.signs))),
-        history=np.empty((0, len(history.COLUMNS))),
+        history=np.empty((0, columns)),
     )
 
 
@@ -43,7 +51,7 @@ class Search:
         state: State,
         repair: Callable[[Any], Any] | None = None,
     ) -> None:
-        self.problem, self.method, self.state, self._repair = problem, method, state, repair
+        self.problem, self.method, self.state, self.repair_one = problem, method, state, repair
         strategy = method.bind(problem)
         self.strategy = Rescoring(strategy, problem) if problem.noisy else strategy
         self._no_genes = problem.space.empty(0)
@@ -54,20 +62,20 @@ class Search:
         if len(state.brood):
             return state.brood[state.scored :]
         brood = self.strategy.propose(state.population)
-        if self._repair is not None:
+        if self.repair_one is not None:
             self.repair(brood)
         state.brood, state.brood_scores = brood, np.empty((len(brood), len(state.record)))
         return brood
 
     def repair(self, genes: Genes) -> None:
         """Apply the user's repair, which changes a genome in place or returns a new one."""
-        if self._repair is not None:
+        if self.repair_one is not None:
             space = self.problem.space
             genomes = [
-                genome if (repaired := self._repair(genome)) is None else repaired
+                genome if (repaired := self.repair_one(genome)) is None else repaired
                 for genome in space.decode_each(genes)
             ]
-            genes[:] = encode_checked(space, genomes, self._repair)
+            genes[:] = encode_checked(space, genomes, self.repair_one)
 
     def tell(self, values: FloatArray) -> None:
         """Score the next children of the brood, a row of values each."""
@@ -103,14 +111,10 @@ class Search:
             state.best_genes, state.best_scores = champion
         if len(self.problem.signs) > 1 and not state.generations % FRONT_INTERVAL:
             watch_front(state)
-        if state.generations == len(state.history):
-            spare = np.empty((max(64, state.generations), state.history.shape[1]))
-            state.history = np.concatenate([state.history, spare])
+        row = state.generations - state.first_row
+        if row == len(state.history):
+            state.history = history.with_room(state.history, row + 1)
         history.summarise(
-            state.history,
-            state.generations,
-            state.evaluations,
-            state.best_scores,
-            population.scores,
+            state.history, row, state.evaluations, state.best_scores, population.scores
         )
         state.generations += 1

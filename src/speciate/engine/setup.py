@@ -10,6 +10,7 @@ from speciate.compiled.arrays import Array, FloatArray
 from speciate.compiled.threads import available_cores
 from speciate.engine.checkpoint import Checkpoint
 from speciate.engine.defaults import default_method
+from speciate.engine.islands.recipe import Islands
 from speciate.engine.method import Method
 from speciate.engine.search import Search, new_state
 from speciate.engine.state import Problem
@@ -66,7 +67,11 @@ def _signs(objectives: Any, sign: float | None) -> FloatArray:
 
 
 def set_up(
-    space: Space, sign: float | None, given: dict[str, Any], forgiving: bool = False
+    space: Space,
+    sign: float | None,
+    given: dict[str, Any],
+    forgiving: bool = False,
+    islands: Islands | None = None,
 ) -> Setup:
     """Check the `given` keywords, none of which is None, and load the checkpoint if it exists."""
     check_kind("space", space, Space, "Reals(10, -5, 5)")
@@ -89,11 +94,13 @@ def set_up(
         outputs=(cases or len(signs)) + extra,
         cases=cases,
         forgiving=forgiving,
+        islands=islands.count if islands else 1,
     )
     method = given["method"] if "method" in given else default_method(problem)
     check_kind("method", method, Method, "GA()")
     seed = check_count("seed", given["seed"], 0, 2**128) if "seed" in given else None
-    checkpoint = Checkpoint(given["checkpoint"], problem, method) if "checkpoint" in given else None
+    recipe = (method, islands) if islands else method
+    checkpoint = Checkpoint(given["checkpoint"], problem, recipe) if "checkpoint" in given else None
     if checkpoint and (stored := checkpoint.load(seed)):
         state, seed = stored
     else:

@@ -12,7 +12,7 @@ from speciate.spaces.space import Genes, Space
 
 # Each stage of a generation draws from streams of its own: add one of these to `Population.key`.
 SAMPLE, SELECT, CROSS, MUTATE, LEARN, SURVIVE = range(6)
-SELECT_AGAIN, SHRINK = 48, 49  # methods may use any below these
+SELECT_AGAIN, SHRINK, EMIGRATE, IMMIGRATE = range(48, 52)  # methods may use any below these
 STAGES = 64
 
 MAX_POPULATION_BYTES = 2**34
@@ -35,6 +35,8 @@ class Problem:
     """If not 0, the one objective is the sum of so many values."""
     forgiving: bool = False
     """Whether an exception in the fitness counts as a failed evaluation."""
+    islands: int = 1
+    """How many populations the run has."""
 
     @property
     def score_columns(self) -> int:
@@ -62,6 +64,7 @@ class Problem:
 
     def check_size(self, count: int) -> None:
         """Refuse a population that would not fit in memory."""
+        count *= self.islands
         size = 8 * count * (self.space.width + self.cases + 8)
         if size > MAX_POPULATION_BYTES:
             raise InputError(
@@ -113,3 +116,7 @@ class State:
     gain_generation: int = 0
     """The value of `generations` when the best last improved."""
     gain_evaluations: int = 0
+    islands: list["State"] = field(default_factory=list)
+    """If there are any, they hold the populations, and this state only sums them up."""
+    first_row: int = 0
+    """The generation at which an island's history starts: the run has taken the rest."""

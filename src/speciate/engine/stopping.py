@@ -35,7 +35,7 @@ class Stopping:
             return math.inf if value is None else check_count(name, value, low)
 
         self.evaluations = count("max_evaluations", 1)
-        self._generations = count("max_generations", 0)
+        self.generations = count("max_generations", 0)
         self._stall = count("max_stall", 1)
         self._interval = 1 if len(problem.signs) == 1 else FRONT_INTERVAL
         self.seconds = math.inf
@@ -49,7 +49,7 @@ class Stopping:
                 )
             self._target_cost = problem.signs[0] * check_number("target", limits.target)
         self._patience = math.inf
-        if min(self.evaluations, self._generations, self._stall, self.seconds) == math.inf:
+        if min(self.evaluations, self.generations, self._stall, self.seconds) == math.inf:
             self._patience = max(_PATIENCE_EVALUATIONS, _PATIENCE_PER_CELL * problem.space.width)
             self._patience *= 1 if limits.target is None else _TARGET_PATIENCE
 
@@ -60,7 +60,7 @@ class Stopping:
         best, target = state.best_scores, self._target_cost
         if target is not None and best[COST] <= target and not best[VIOLATION]:
             return "target"
-        if state.generations > self._generations:
+        if state.generations > self.generations:
             return "max_generations"
         stalled = (state.generations - 1) // self._interval * self._interval - state.gain_generation
         if stalled >= self._stall or (
@@ -73,12 +73,17 @@ class Stopping:
         )
         return "max_evaluations" if endless or state.evaluations >= self.evaluations else ""
 
+    def next_look(self, state: State) -> float:
+        """The count of generations at which `target` or `max_stall` could next end the run."""
+        soonest = 0 if self._target_cost is not None else state.gain_generation + self._stall
+        return max(soonest, state.generations) + 1
+
     def share_done(self, state: State, seconds: float) -> float | None:
         """How near the closest budget is to its end, from 0 to 1. None if there is no budget."""
-        if min(self.evaluations, self._generations, self.seconds) == math.inf:
+        if min(self.evaluations, self.generations, self.seconds) == math.inf:
             return None
         return max(
             state.evaluations / self.evaluations,
-            state.generations / (self._generations + 1),
+            state.generations / (self.generations + 1),
             seconds / max(self.seconds, 1e-9),
         )

@@ -11,7 +11,7 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray
 from speciate.engine.optimize import maximize
 from speciate.engine.result import Result
-from speciate.errors import InputError, check_count, check_number
+from speciate.errors import InputError, check_count, check_number, import_extra
 from speciate.networks.flat import forward_rows
 from speciate.networks.network import MAX_UNITS, Network
 from speciate.networks.weights import Weights, check_fit
@@ -27,11 +27,7 @@ _LEAST_SHARE = 0.05  # of a value's range: random play may never move it
 
 
 def _gymnasium() -> Any:
-    try:
-        import gymnasium
-    except ImportError:
-        raise InputError("Environments need Gymnasium: pip install 'speciate[control]'.") from None
-    return gymnasium
+    return import_extra("gymnasium", "control", "Environments need Gymnasium")
 
 
 def _cautious(rewards: list[float]) -> float:

@@ -101,6 +101,7 @@ class PoleBalancing(Fitness):
     poles: int = 2
     _: KW_ONLY
     steps: int = 100_000
+    is_compiled = True
 
     def __post_init__(self) -> None:
         settle(

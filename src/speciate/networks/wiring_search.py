@@ -129,6 +129,12 @@ class _Tuner(Strategy):
         if not memory["step"] and memory["turn"] % 4 == 2 and memory.get("paused_step"):
             _resume(population)
 
+    def welcome(
+        self, population: Population, places: IntArray, genes: Genes, scores: FloatArray
+    ) -> None:
+        if score_of(scores, 0) < score_of(population.scores, _CHAMPION):
+            population.genes[_CHAMPION], population.scores[_CHAMPION] = genes[0], scores[0]
+
     def _start(self, population: Population, middle: Score) -> None:
         memory, genome = population.memory, population.genes[_TRIED]
         if not genome[1:].any():  # no link is left to tune

@@ -2,11 +2,13 @@
 
 import os
 import warnings
-from dataclasses import dataclass
+from concurrent.futures import Executor
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from speciate.engine.fitness import FitnessError
+from speciate.engine.islands.recipe import Islands
 from speciate.engine.optimize import maximize, minimize
 from speciate.engine.result import Result
 from speciate.errors import InputError, check_count, require_known
@@ -24,7 +26,8 @@ _KEYWORDS = (
     *("max_evaluations", "max_generations", "max_seconds", "max_stall", "target"),
     *("seed", "workers", "noisy", "on_error"),
 )
-_SETTINGS = ("function", "program", "timeout", "direction", "constraints", "checkpoint", *_KEYWORDS)
+_OWN = ("function", "program", "timeout", "direction", "constraints", "checkpoint")
+_SETTINGS = (*_OWN, "islands", *_KEYWORDS)
 _DIRECTIONS = ("min", "minimize", "minimise", "max", "maximize", "maximise")
 
 
@@ -39,9 +42,13 @@ class ProblemFile:
     """For each objective, "min" or "max"."""
     options: dict[str, Any]
 
-    def solve(self) -> tuple[Result | None, str]:
+    def solve(
+        self, islands: int | None = None, executor: Executor | None = None
+    ) -> tuple[Result | None, str]:
         """The result, or what there is of it, and the sentence for an error that ended the run."""
-        optimize, options = minimize, self.options
+        optimize, options = minimize, {**self.options, "executor": executor}
+        if islands is not None:
+            options["islands"] = replace(options.get("islands", Islands(1)), count=islands)
         if len(self.directions) > 1:
             options = {**options, "objectives": self.directions}
         elif self.directions == ("max",):
@@ -52,7 +59,7 @@ class ProblemFile:
                 return optimize(self.fitness, self.space, **options), ""
         except FitnessError as error:
             if not isinstance(error.__cause__, EvaluationError):
-                return error.result, "The fitness crashed a worker process."
+                return error.result, "A worker process crashed or was lost."
             genome = as_json(self.variables.values(error.genome))
             genome = genome if len(genome) <= 2000 else f"{genome[:2000]}..."
             return error.result, f"For {genome}, {error.__cause__}."
@@ -77,6 +84,14 @@ def _directions(given: Any) -> tuple[str, ...]:
     return tuple(word[:3] for word in words)
 
 
+def _islands(given: Any) -> Islands:
+    if not isinstance(given, dict):
+        return Islands(given)
+    for key in given:
+        require_known("key of islands", key, [field.name for field in fields(Islands)])
+    return Islands(given.pop("count", None), **given)
+
+
 def _problem(table: dict[str, Any], folder: Path) -> ProblemFile:
     if "objectives" in table:
         raise InputError('Give the objectives by their directions: direction = ["min", "max"].')
@@ -87,6 +102,8 @@ def _problem(table: dict[str, Any], folder: Path) -> ProblemFile:
     options = {key: table[key] for key in _KEYWORDS if key in table}
     if not isinstance(options.get("noisy", False), bool):
         raise InputError(f"noisy must be true or false, not {options['noisy']!r:.80}.")
+    if "islands" in table:
+        options["islands"] = _islands(table["islands"])
     if "checkpoint" in table:
         name = table["checkpoint"]
         if not isinstance(name, str) or not name or "\0" in name:

@@ -13,6 +13,7 @@ from speciate.engine.method import Method, Strategy
 from speciate.engine.methods.annealing.choosing import PLAN_CELLS, SHARE, breeding_loop, review
 from speciate.engine.methods.annealing.judging import (
     ACCEPTED,
+    BEST,
     CALM,
     CURRENT,
     GAIN,
@@ -24,7 +25,7 @@ from speciate.engine.methods.annealing.judging import (
     UPHILL,
     judging_loop,
 )
-from speciate.engine.scores import VIOLATION, lowest
+from speciate.engine.scores import VIOLATION, is_better, lowest
 from speciate.engine.state import MUTATE, SAMPLE, SURVIVE, Population, Problem
 from speciate.errors import InputError
 from speciate.spaces.moves import MOST_TERMS, MOVE_CELLS, Moves
@@ -137,6 +138,18 @@ class _Annealer(Strategy):
             self._start(population, population.genes, population.scores)  # the scale has changed
         else:
             self._cool(population, len(children))
+
+    def welcome(
+        self, population: Population, places: IntArray, genes: Genes, scores: FloatArray
+    ) -> None:
+        if not is_better(scores[0], population.scores[BEST]):
+            return
+        if population.scores[CURRENT, VIOLATION] and not scores[0, VIOLATION]:
+            self._start(population, genes, scores)
+            return
+        population.genes[:], population.scores[:] = genes[0], scores[0]
+        population.memory["base"] = genes[:1].copy()
+        population.memory["gauges"][[IS_MERGED, CALM]] = 0
 
     def _start(self, population: Population, children: Genes, scores: FloatArray) -> None:
         moves, best = self.moves, lowest(self.problem.standing(scores), 1).repeat(2)

@@ -6,6 +6,7 @@ import numpy as np
 
 from speciate.compiled.arrays import FloatArray, IntArray, WordArray
 from speciate.compiled.kernel import kernel
+from speciate.compiled.shuffling import shuffle
 from speciate.compiled.stream import Stream
 from speciate.engine.method import Strategy
 from speciate.engine.scores import COST, VIOLATION
@@ -20,15 +21,6 @@ _CURSOR, _AGE, _SPAN, _MOVED, _GAINED, _CELLS = range(5, 11)
 
 _HOT, _COLD = 0.3, 0.07  # temperatures, in typical uphill steps
 _FIRST_SWEEPS, _MOST_SWEEPS = 16, 2**14
-
-
-@kernel
-def shuffle(key: int, values: IntArray) -> None:
-    """Put `values` in a random order."""
-    stream = Stream(key, 0)
-    for place in range(len(values)):
-        other = stream.below(place + 1)
-        values[place], values[other] = values[other], values[place]
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from speciate.compiled.arrays import Array, FloatArray, IntArray, WordArray
 from speciate.compiled.bits import popcount
 from speciate.compiled.kernel import kernel
-from speciate.engine.methods.bits.annealing import shuffle
+from speciate.compiled.shuffling import shuffle
 from speciate.spaces.space import Genes
 
 MOST_LINKED = 1024  # a tree takes quadratic time and memory, so longer genomes get it in parts

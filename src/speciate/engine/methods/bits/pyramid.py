@@ -10,9 +10,9 @@ import numpy as np
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.compiled.bits import ONE, ZERO
 from speciate.compiled.kernel import kernel
+from speciate.compiled.shuffling import shuffle
 from speciate.compiled.stream import Stream
 from speciate.engine.method import Strategy
-from speciate.engine.methods.bits.annealing import shuffle
 from speciate.engine.methods.bits.linkage import linkage_tree
 from speciate.engine.scores import is_better, lowest, standing
 from speciate.engine.state import CROSS, MUTATE, SAMPLE, SELECT, Population

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from speciate.compiled.arrays import FloatArray
+from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.engine.method import Method, Strategy
 from speciate.engine.methods.bits.annealing import Annealer
@@ -104,6 +104,15 @@ class _Race(Strategy):
         turn[0] = _book(
             memory["ledger"], memory["marks"], lane, self.length, children, scores, genes, standings
         )
+
+    def welcome(
+        self, population: Population, places: IntArray, genes: Genes, scores: FloatArray
+    ) -> None:
+        genes = np.concatenate([population.genes, genes])
+        scores = np.concatenate([population.scores, scores])
+        costs = self.problem.standing(scores)
+        rows = [costs.argmin(), *(1 + lowest(costs[1:], len(costs)))[: len(population.genes) - 1]]
+        population.genes, population.scores = genes[rows], scores[rows]
 
     def _start(self, population: Population, children: Genes, scores: FloatArray) -> None:
         order = lowest(self.problem.standing(scores), len(scores))

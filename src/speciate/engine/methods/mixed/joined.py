@@ -58,5 +58,12 @@ class _Viewed(Strategy):
         self.strategy.absorb(population, children.view(self.inner), scores)
         population.genes = population.genes.view(self.outer)
 
+    def welcome(
+        self, population: Population, places: IntArray, genes: Genes, scores: FloatArray
+    ) -> None:
+        population.genes = population.genes.view(self.inner)
+        self.strategy.welcome(population, places, genes.view(self.inner), scores)
+        population.genes = population.genes.view(self.outer)
+
     def survivors(self, population: Population) -> IntArray:
         return self.strategy.survivors(replace(population, genes=population.genes.view(self.inner)))

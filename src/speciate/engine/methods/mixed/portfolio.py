@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from speciate.compiled.arrays import FloatArray
+from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.engine.method import Method, Strategy
 from speciate.engine.methods.mixed.arm import Arm
 from speciate.engine.methods.mixed.breeding import Breeding
@@ -101,6 +101,13 @@ class _Portfolio(Strategy):
         leader = memory["leader"].view(children.dtype)
         population.genes = np.concatenate([leader, children])
         population.scores = np.concatenate([memory["leader_scores"][None], scores])
+
+    def welcome(
+        self, population: Population, places: IntArray, genes: Genes, scores: FloatArray
+    ) -> None:
+        if scores[0].tolist() < population.memory["leader_scores"].tolist():
+            population.memory.update(leader=genes[:1].view(np.int64), leader_scores=scores[0])
+            population.genes[0], population.scores[0] = genes[0], scores[0]
 
     def _account(self, accounts: FloatArray, turn: int, count: int, won: bool, age: float) -> None:
         """Charge a search for its brood: less, the more of the recent gains were its own."""

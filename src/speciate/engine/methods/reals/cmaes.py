@@ -206,5 +206,14 @@ class _Alone(Strategy):
             population.memory["leader_scores"] = scores[best, None].copy()
         population.genes, population.scores = children, scores
 
+    def welcome(
+        self, population: Population, places: IntArray, genes: Genes, scores: FloatArray
+    ) -> None:
+        # Only samples can teach the distribution, so a migrant serves as a place to restart.
+        if score_of(scores, 0) < self._leader(population).score:
+            population.memory.update(leader=self.box.points(genes[0]), leader_scores=scores[:1])
+        if not self.problem.noisy:
+            super().welcome(population, places, genes, scores)
+
     def survivors(self, population: Population) -> IntArray:
         return np.empty(0, np.int64)

@@ -1,0 +1,1 @@
+"""The island model: several populations that evolve apart and exchange migrants."""

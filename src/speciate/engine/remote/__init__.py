@@ -1,0 +1,1 @@
+"""Work that runs in other processes or on other machines."""
