@@ -39,7 +39,7 @@ def growth_room(max_size: int, outputs: int) -> tuple[int, int]:
     """The rows of a `netlist` and the cells of `work` that suit any tree up to this size."""
     # No function adds more elements or more nodes than it has arguments.
     elements, nodes = 2 + outputs + max_size, 2 + outputs + NETS + max_size
-    return elements, max_size + 1 + pruning_cells(nodes + TERMINALS, elements)
+    return elements, max_size + 1 + pruning_cells(nodes + TERMINALS)
 
 
 @kernel(inline=True)
