@@ -94,6 +94,10 @@ def _along_rows(emit: Callable[..., Lanes | None]) -> Callable[..., Any]:
     return intrinsic(function)  # type: ignore[no-any-return]
 
 
+def _cancels(total: _Phasors, squares: Lanes, least: Lanes) -> Lanes:
+    return ~(total.dot(total) > squares * least)
+
+
 @_along_rows
 def fill(step: _Step, target: Any, number: Any) -> None:
     """Set a row to one real number."""
@@ -135,7 +139,24 @@ def invert(step: _Step, target: Any, start: Any, sizes: Any, row: Any, least: An
     total = step[start] + term
     step[target] = total.inverse()
     terms = step.shape.load(step.plain(sizes)) + term.dot(term)
-    return ~(total.dot(total) > terms * step.shape.spread(least))
+    return _cancels(total, terms, step.shape.spread(least))
+
+
+@_along_rows
+def join(
+    step: _Step, target: Any, start: Any, inverse: Any, one: Any, other: Any, least: Any
+) -> Lanes:
+    """target = start + two admittances in series. Each becomes its share of their sum.
+
+    It sets `inverse` and flags that sum as `invert` does.
+    """
+    first, second = step[one], step[other]
+    total = first + second
+    step[inverse] = pivot = total.inverse()
+    step[one] = share = first * pivot
+    step[other] = second * pivot
+    step[target] = step[start] + share * second
+    return _cancels(total, first.dot(first) + second.dot(second), step.shape.spread(least))
 
 
 @_along_rows

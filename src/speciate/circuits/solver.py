@@ -17,8 +17,8 @@ from speciate.compiled.bits import popcount, trailing_zeros
 from speciate.compiled.kernel import kernel
 from speciate.compiled.pointers import at, by_reference
 
-_LEAST_PIVOT = 1e-7
-"""As a share of its branches. Rounding errors grow by about the inverse of this."""
+_LEAST_SQUARE = 1e-7**2
+"""Of a pivot, as a share of its branches'. Rounding errors grow by the inverse of the root."""
 _BLOCK = 128
 """The most frequencies that are solved together, so that their rows stay in the cache."""
 
@@ -28,6 +28,7 @@ _ROWS = _FIXED_ROWS + MAX_NODES * (MAX_NODES + 7) // 2
 _TABLES = MAX_NODES * (MAX_NODES + 5)
 SOLVER_CELLS = _TABLES + 2 * _BLOCK * _ROWS + LANES
 """The length of `work`. A usual circuit touches only its first few pages."""
+_EVERY_NODE = -1
 _LN10 = math.log(10)
 
 
@@ -47,7 +48,7 @@ class _Network(NamedTuple):
     adjoints: IntArray
 
 
-@kernel
+@kernel(inline=True)
 def _branch(network: _Network, first: int, second: int, free: int) -> tuple[int, int, int]:
     """The row of a branch, what that holds so far, and the next free row."""
     if network.near[first] >> second & 1:
@@ -69,12 +70,19 @@ def _remove(network: _Network, node: int, free: int) -> int:
     total, sizes, waiting = network.zero, network.zero, network.near[node]
     if not waiting:
         return 0
+    if popcount(waiting) == 2:  # as for most nodes of a ladder, which is worth a single pass
+        one, other = trailing_zeros(waiting), trailing_zeros(waiting & (waiting - 1))
+        network.near[one] &= ~(1 << node)
+        network.near[other] &= ~(1 << node)
+        row, start, free = _branch(network, one, other, free)
+        cancels = phasors.join(span, (row, start, pivot, own[one], own[other], _LEAST_SQUARE))
+        return 0 if cancels else free
     while waiting & (waiting - 1):
         all_sizes = network.rows + 2 * span * _SIZES
         phasors.gather(span, (spare, all_sizes, total, sizes, own[trailing_zeros(waiting)]))
         total, sizes, waiting = spare, all_sizes, waiting & (waiting - 1)
     last = own[trailing_zeros(waiting)]
-    if phasors.invert(span, (pivot, total, sizes, last, _LEAST_PIVOT**2)):
+    if phasors.invert(span, (pivot, total, sizes, last, _LEAST_SQUARE)):
         return 0
 
     waiting = network.near[node] & ~1
@@ -125,13 +133,14 @@ def _factorise(network: _Network, netlist: Array, count: int) -> tuple[int, int]
 
 
 @kernel
-def _respond(network: _Network, removed: int, values: IntArray, free: int) -> int:
-    """Turn the currents into the nodes, whose rows `values` holds, into their voltages."""
+def _respond(network: _Network, removed: int, values: IntArray, wanted: int, free: int) -> int:
+    """Turn the currents into the nodes, whose rows `values` holds, into the `wanted` voltages."""
     span, zero = network.span, network.zero
     for step in range(2 * removed):
         forward = step < removed
         node = network.order[step if forward else 2 * removed - 1 - step]
-        if forward and values[node] == zero:
+        wanted |= network.near[node] * (wanted >> node & 1)  # its voltage follows from theirs
+        if values[node] == zero if forward else not wanted >> node & 1:
             continue
         own, waiting = at(network.branches, node * MAX_NODES), network.near[node] & ~1
         while waiting:
@@ -182,13 +191,15 @@ def _prepare(bench: Bench, hertz: FloatArray, length: int, work: IntArray) -> _N
 
 
 @kernel
-def _solve_block(network: _Network, netlist: Array, count: int, bench: Bench) -> tuple[int, int]:
-    """Find every node's voltage. Return as `_factorise` does."""
+def _solve_block(
+    network: _Network, netlist: Array, count: int, bench: Bench, wanted: int
+) -> tuple[int, int]:
+    """Find the voltages of a set of nodes. Return as `_factorise` does."""
     removed, free = _factorise(network, netlist, count)
     if free:
         phasors.fill(network.span, (free, bench.volts / netlist[0].value))
         _inject(network, network.voltages, netlist[0].first, free)
-        free = _respond(network, removed, network.voltages, free + 2 * network.span)
+        free = _respond(network, removed, network.voltages, wanted, free + 2 * network.span)
     return removed, free
 
 
@@ -210,11 +221,13 @@ def solve(
     They are not if a pivot vanishes at any of the frequencies, or if parts form an island.
     `volts` may have more columns than there are frequencies. `work` has `SOLVER_CELLS`.
     """
-    fixture = by_reference(bench)
+    fixture, outputs = by_reference(bench), 0
+    for row in range(1, bench.first_part):
+        outputs |= 1 << netlist[row].first
     for start in range(0, len(hertz), _BLOCK):
         length = min(_BLOCK, len(hertz) - start)
         network = _prepare(fixture, at(hertz, start), length, at(work, 0))
-        if not _solve_block(network, netlist, count, fixture)[1]:
+        if not _solve_block(network, netlist, count, fixture, outputs)[1]:
             return False
         for output in range(bench.outputs):
             _read_output(network, netlist[1 + output].first, at(at(volts, output), start), length)
@@ -244,7 +257,7 @@ def differentiate(
     for start in range(0, len(hertz), _BLOCK):
         length = min(_BLOCK, len(hertz) - start)
         network = _prepare(fixture, at(hertz, start), length, at(work, 0))
-        removed, free = _solve_block(network, netlist, count, fixture)
+        removed, free = _solve_block(network, netlist, count, fixture, _EVERY_NODE)
         if not free:
             return False
         span, voltages, adjoints = network.span, network.voltages, network.adjoints
@@ -254,7 +267,7 @@ def differentiate(
             _read_output(network, node, at(at(volts, output), start), length)
             phasors.direction(span, (free, voltages[node]))
             _inject(network, adjoints, node, free)
-            _respond(network, removed, adjoints, free + 2 * span)
+            _respond(network, removed, adjoints, _EVERY_NODE, free + 2 * span)
             for place in range(bench.first_part, count):
                 part = netlist[place]
                 a, b, unit = part.first, part.second, network.rows + 2 * span * part.kind
