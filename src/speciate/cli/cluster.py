@@ -19,7 +19,8 @@ def connected(address: str | None) -> Iterator[Executor | None]:
         yield None
         return
     distributed = import_extra("distributed", "cluster", "Clusters need Dask")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # our sentence replaces its traces
+    for name in ("distributed", "distributed.client"):  # our one sentence replaces their traces
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         with warnings.catch_warnings(record=True) as mismatches:
             client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -59,7 +59,10 @@ class ProblemFile:
                 return optimize(self.fitness, self.space, **options), ""
         except FitnessError as error:
             if not isinstance(error.__cause__, EvaluationError):
-                return error.result, "A worker process crashed or was lost."
+                return (
+                    error.result,
+                    f"A worker crashed or was lost ({type(error.__cause__).__name__}).",
+                )
             genome = as_json(self.variables.values(error.genome))
             genome = genome if len(genome) <= 2000 else f"{genome[:2000]}..."
             return error.result, f"For {genome}, {error.__cause__}."
