@@ -1,4 +1,5 @@
 from .circuits.circuit import Circuit as Circuit
+from .circuits.design import design_circuit as design_circuit
 from .circuits.space import Circuits as Circuits
 from .circuits.specification import Band as Band
 from .circuits.specification import FilterSpecification as FilterSpecification

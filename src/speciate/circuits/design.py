@@ -1,9 +1,29 @@
 """Designing a filter: the search, and what it found."""
 
+from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import numpy as np
 
 from speciate.circuits.circuit import Circuit
+from speciate.circuits.finishing import Finished, finish
 from speciate.circuits.margins import Margin
+from speciate.circuits.method import CircuitSearch
+from speciate.circuits.search import UNMET, DesignFitness, TalliedCircuits
+from speciate.circuits.specification import FilterSpecification
+from speciate.circuits.workshop import Workshop
+from speciate.engine.islands.recipe import Islands
+from speciate.engine.optimize import minimize
+from speciate.engine.result import Result
+from speciate.errors import check_kind
+
+PATIENCE = 200
+"""Generations without a better circuit after which a search ends."""
+_GOOD_YIELD, _WORTHWHILE_YIELD = 0.95, 0.02  # the second is for each part that is added
+_FINALISTS = 8
 
 
 @dataclass(frozen=True)
@@ -37,3 +57,75 @@ class Design:
     def met(self) -> bool:
         """Whether every limit holds throughout its band."""
         return not self.misses
+
+
+def design_circuit(
+    specification: FilterSpecification,
+    *,
+    seed: int | None = None,
+    max_evaluations: int | None = None,
+    max_seconds: float | None = None,
+    max_stall: int | None = None,
+    workers: int | None = None,
+    islands: int | Islands | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> Design:
+    """Search for the circuit with the fewest parts that meets a specification.
+
+    If none is found, the design holds the nearest, and its `met` is False. With a tolerance, a
+    circuit whose yield is below 95% starts a second search, which may spend parts to raise it.
+
+    Args:
+        specification: Such as `FilterSpecification.read("lowpass.toml")`.
+        seed: Fixes the design, whatever the workers or the executor.
+        max_evaluations: The most tuned circuits to score. Each stands for many simulations.
+        max_seconds: Ends the search, but not the checks on its result.
+        max_stall: Stop after so many generations without a better circuit. The default is 200.
+        workers: Threads; by default one for each core.
+        islands: So many populations in a ring, or an `Islands`.
+        executor: Where the islands run, such as Dask's `client.get_executor()`.
+        progress: Whether to show a bar on standard error. By default it shows on a terminal.
+    """
+    example = "FilterSpecification.read('lowpass.toml')"
+    check_kind("specification", specification, FilterSpecification, example)
+    space, began = TalliedCircuits(specification), perf_counter()
+    options: dict[str, Any] = {"seed": seed, "workers": workers, "progress": progress}
+    options |= {"max_evaluations": max_evaluations, "max_seconds": max_seconds}
+    options |= {"max_stall": PATIENCE if max_stall is None else max_stall}
+    options |= {"islands": islands, "executor": executor}
+    result, best, simulations = _search(space, False, options)
+
+    if max_evaluations is not None:
+        options["max_evaluations"] -= result.evaluations
+    if max_seconds is not None:
+        options["max_seconds"] = max(max_seconds - (perf_counter() - began), 0)
+    is_fragile = best.met and best.yield_ is not None and best.yield_ < _GOOD_YIELD
+    if is_fragile and result.reason == "max_stall" and options["max_evaluations"] != 0:
+        options |= {"seed": result.seed, "initial": [result.best]}
+        result, robust, more = _search(space, True, options)
+        best, simulations = max(best, robust, key=_worth), simulations + more
+    return Design(best.circuit, best.margins, simulations, result.seed, result.reason, best.yield_)
+
+
+def _worth(option: Finished) -> tuple[bool, float]:
+    return option.met, (option.yield_ or 0) - _WORTHWHILE_YIELD * len(option.circuit.parts)
+
+
+def _search(
+    space: TalliedCircuits, robust: bool, options: dict[str, Any]
+) -> tuple[Result, Finished, int]:
+    """One run, its finished circuit, and the simulations of both."""
+    method = CircuitSearch(space, robust)
+    result = minimize(DesignFitness(space, robust), space, method=method, **options)
+    members: Sequence[Any] = result.population
+    equals = (members[at] for at in np.flatnonzero(result.population_fitness == result.fitness))
+    finalists = list({each.packed: each for each in (result.best, *equals)}.values())[:_FINALISTS]
+    netlists, specification = [each.netlist for each in finalists], space.specification
+    # Centring for the tolerance can cost the nominal limits, so both ways are tried.
+    ways = (False, True) if specification.tolerance else (False,)
+    workshops = [Workshop(specification, way, 1) for way in ways]
+    finished = [finish(each, result.seed, netlists, result.fitness < UNMET) for each in workshops]
+    firsts = np.unique(result.population_island, return_index=True)[1]
+    simulations = sum(each.simulations for each in (*workshops, *(members[at] for at in firsts)))
+    return result, max(finished, key=_worth), simulations
