@@ -1,5 +1,7 @@
 from .circuits.circuit import Circuit as Circuit
+from .circuits.deck import spice_deck as spice_deck
 from .circuits.design import design_circuit as design_circuit
+from .circuits.drawing import plot_design as plot_design
 from .circuits.space import Circuits as Circuits
 from .circuits.specification import Band as Band
 from .circuits.specification import FilterSpecification as FilterSpecification

@@ -11,29 +11,15 @@ import numpy as np
 
 from speciate.circuits.layout import Point, Sheet, lay_out
 from speciate.circuits.quantities import spell
-
-try:
-    import schemdraw
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
-    from schemdraw import elements
-except ImportError:
-    raise ImportError(
-        'Pictures of circuits need Matplotlib and schemdraw: pip install "speciate[plot]"'
-    ) from None
+from speciate.errors import import_extra
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from speciate.circuits.design import Design
     from speciate.circuits.specification import Band
     from speciate.compiled.arrays import FloatArray
 
-# Each symbol, and how far it reaches to the side of its label.
-_SYMBOLS = {
-    "R": (elements.Resistor, 0.3),
-    "L": (elements.Inductor, 0.3),
-    "C": (elements.Capacitor, 0.3),
-    "V": (elements.SourceSin, 0.52),
-}
 _INCHES_A_UNIT, _TYPE_POINTS, _HOP = 0.4, 9, 0.16
 _LEAST_WIDTH, _PANEL_INCHES, _TITLE_INCHES = 10.0, 3.2, 0.7
 _DOTS_AN_INCH, _MOST_DOTS = 130, 8000
@@ -41,8 +27,17 @@ _POINTS_A_STRETCH, _MOST_STRETCHES = 600, 20
 _CURVE, _FORBIDDEN, _MISSED = "#2b6cb0", "#f6d5cd", "#c2410c"
 
 
+def require_extra() -> None:
+    """Refuse to go on without the libraries that draw."""
+    for module in ("matplotlib", "schemdraw"):
+        import_extra(module, "plot", "Pictures of circuits need Matplotlib and schemdraw")
+
+
 def plot_design(design: Design) -> Figure:
     """A Matplotlib figure with the schematic, and each output's response against its limits."""
+    require_extra()
+    from matplotlib.figure import Figure
+
     specification, sheet = design.circuit.specification, lay_out(design.circuit)
     across, up = zip(*(_place(end) for wire in sheet.wires for end in wire), strict=True)
     overhang = max(2.8, *(0.15 * len(name) for name in specification.outputs))
@@ -100,14 +95,18 @@ def _place(point: Point) -> tuple[float, float]:
 
 def _draw_schematic(sheet: Sheet, axes: Any) -> None:
     """Draw on Matplotlib axes. Wires that join have a dot, and those that cross have a hop."""
+    import schemdraw
+    from schemdraw import elements
+
     drawing = schemdraw.Drawing(show=False, lw=1.3)
+    symbols = {"R": elements.Resistor, "L": elements.Inductor, "C": elements.Capacitor}
 
     def write(text: str, point: Point, right: float, up: float, **style: Any) -> None:
         x, y = _place(point)
         axes.text(x + right, y + up, text, size=_TYPE_POINTS, parse_math=False, **style)
 
     for kind, label, start, end in sheet.symbols:
-        symbol, reach = _SYMBOLS[kind]
+        symbol, reach = (elements.SourceSin, 0.52) if kind == "V" else (symbols[kind], 0.3)
         drawing.add(symbol().endpoints(_place(start), _place(end)))
         middle = (start[0] + end[0]) // 2, (start[1] + end[1]) // 2
         if start[0] == end[0]:
@@ -158,8 +157,6 @@ def _draw_response(design: Design, output: str, whole: Any, close: Any) -> None:
     limits = [limit for band in bands for limit in (band.min_volts, band.max_volts) if limit]
     peak = float(np.nanmax([*volts, *limits]))
     whole.set(yscale="log", xlim=(hertz[0], hertz[-1]), ylim=(min(limits) / 30, peak * 2))
-    whole.yaxis.set_major_formatter(EngFormatter("V"))
-    whole.yaxis.set_minor_formatter(NullFormatter())
 
     first, last = _view(passing)
     shown = [limit for band in passing for limit in (band.min_volts, band.max_volts) if limit]
@@ -168,7 +165,6 @@ def _draw_response(design: Design, output: str, whole: Any, close: Any) -> None:
     low, high = float(np.nanmin(shown)), float(np.nanmax(shown))
     spare = max(high - low, 0.01 * high) / 4
     close.set(xlim=(first, last), ylim=(max(low - spare, 0), high + spare))
-    close.yaxis.set_major_formatter(EngFormatter("V"))
 
     for axes, title in ((whole, f"{output}: the shaded parts are forbidden"), (close, "Close up")):
         _draw_limits(axes, bands)
@@ -177,7 +173,7 @@ def _draw_response(design: Design, output: str, whole: Any, close: Any) -> None:
             if miss.band.output == output:
                 axes.plot(miss.hertz, miss.volts, "x", color=_MISSED, markersize=8, mew=2)
         axes.set_title(title, size=10, parse_math=False)
-        _frequency_axis(axes)
+        _mark_axes(axes)
 
 
 def _view(bands: list[Band]) -> tuple[float, float]:
@@ -197,7 +193,9 @@ def _draw_limits(axes: Any, bands: list[Band]) -> None:
                 axes.plot(edges, [limit, limit], color=_MISSED, linewidth=1, marker="|", ms=4)
 
 
-def _frequency_axis(axes: Any) -> None:
+def _mark_axes(axes: Any) -> None:
+    from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
+
     first, last = axes.get_xlim()
     axes.set_xscale("log")
     if last / first < 8:
@@ -206,7 +204,8 @@ def _frequency_axis(axes: Any) -> None:
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     else:
         axes.xaxis.set_major_locator(LogLocator(numticks=8))
-    axes.xaxis.set_major_formatter(EngFormatter("Hz"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    for axis, unit in ((axes.xaxis, "Hz"), (axes.yaxis, "V")):
+        axis.set_major_formatter(EngFormatter(unit))
+        axis.set_minor_formatter(NullFormatter())
     axes.tick_params(labelsize=8)
     axes.grid(color="0.5", alpha=0.25, linewidth=0.6)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from speciate import __version__
+from speciate.cli.circuit import circuit
 from speciate.cli.export import export
 from speciate.cli.formula import formula
 from speciate.cli.network import network
@@ -24,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (optimize, rules, formula, network, predict, export):
+for _command in (optimize, rules, formula, network, circuit, predict, export):
     app.command()(_command)
 
 

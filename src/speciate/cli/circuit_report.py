@@ -1,0 +1,90 @@
+"""What `speciate circuit` prints: the parts, the deck, and each limit with its worst point."""
+
+from speciate.circuits.circuit import Circuit
+from speciate.circuits.deck import named_parts
+from speciate.circuits.design import Design
+from speciate.circuits.margins import Margin
+from speciate.circuits.quantities import UNITS, spell
+from speciate.cli.terminal import aligned, wrapped
+
+
+def report(design: Design, deck: str | None) -> list[str]:
+    """The lines of the whole report."""
+    specification = design.circuit.specification
+    lines = [*wrapped(_heading(design.circuit)), *_part_lines(design.circuit), ""]
+    if deck is not None:
+        lines += [*deck.splitlines(), ""]
+    lines += [*_limit_lines(design), ""]
+    if design.met:
+        lines.append("Every limit is met, for the values as written.")
+    else:
+        lines.append("NOT MET. This is the best circuit that was found.")
+        lines += [line for miss in design.misses for line in wrapped(miss_sentence(miss), "", "  ")]
+    if design.yield_ is not None:
+        lines += wrapped(
+            f"Yield: {int(design.yield_ * 1000 + 1e-9) / 10:g}% of random copies meet the limits, "
+            f"with each value off by up to {specification.tolerance * 100:g}%."
+        )
+    return lines
+
+
+def miss_sentence(miss: Margin) -> str:
+    """Which limit is missed, where and by how much."""
+    limit, gap = spell(miss.limit, "V", None), spell(abs(miss.volts - miss.limit), "V", 3)
+    which = f"{miss.kind}imum of {limit} at {miss.band.output!r}"
+    how = f"{gap} ({-miss.decibels:.3g} dB)" if miss.volts else gap
+    return f"The {which} is missed by {how} at {spell(miss.hertz, 'Hz', 5)}."
+
+
+def advice(design: Design) -> str:
+    """What may help when the limits are not met."""
+    if design.reason == "max_seconds":
+        return "the time ran out, so try a larger --max-seconds"
+    if design.reason == "max_evaluations":
+        return "the evaluations ran out, so try a larger --max-evaluations"
+    return "try looser limits, more freedom in the parts or another --seed"
+
+
+def _heading(circuit: Circuit) -> str:
+    specification, count = circuit.specification, len(circuit.parts)
+    text = f"{specification.title or 'Filter'}: {count} part{'s' * (count != 1)}"
+    if specification.values:
+        text += f", in {specification.values} values"
+    if specification.inductor_q:
+        text += f"; inductors have Q {specification.inductor_q:g}"
+        text += f" at {spell(specification.q_hz, 'Hz')}"
+    return text
+
+
+def _part_lines(circuit: Circuit) -> list[str]:
+    rows = [
+        [
+            name,
+            spell(part.value, UNITS[part.kind], None),
+            f"{part.first} to {part.second}",
+            f"{spell(part.loss_ohms, 'ohm', 4)} in series" if part.loss_ohms else "",
+        ]
+        for name, part in named_parts(circuit).items()
+    ]
+    rows += [["wire", "", f"{second} to {first}", ""] for first, second in circuit.wires]
+    return [line.rstrip() for line in aligned(rows, 4)]
+
+
+def _limit_lines(design: Design) -> list[str]:
+    rows = [["Output", "Band", "Limit", "Worst", "At", "Margin"]]
+    for margin in design.margins:
+        band = margin.band
+        edges = dict.fromkeys(spell(edge, "Hz") for edge in (band.from_hz, band.to_hz))
+        tiny = abs(margin.decibels) < 0.001
+        rows.append(
+            [
+                band.output,
+                " to ".join(edges),
+                f"{'>=' if margin.kind == 'min' else '<='} {spell(margin.limit, 'V')}",
+                spell(margin.volts, "V", 5),
+                spell(margin.hertz, "Hz", 5),
+                f"{margin.decibels:{'+.0e' if tiny else '+.3f'}} dB",
+            ]
+        )
+    one_output = len(design.circuit.specification.outputs) == 1
+    return aligned([row[one_output:] for row in rows], 3 - one_output)
