@@ -93,8 +93,8 @@ def koza_targets() -> Targets:
     hertz = 10 ** (np.arange(101) / 20)
     passes, stops = np.arange(101)[None] <= 60, np.arange(101)[None] >= 66
     high = np.select([passes, stops], [1.03, 0.001], math.inf)
-    counts = 1.0 * (passes | stops)
-    return _targets(hertz, 0.97 * passes, high, 1.0 * passes, counts, _MISS_WEIGHT * counts)
+    target, counts = passes.astype(np.float64), (passes | stops).astype(np.float64)
+    return _targets(hertz, 0.97 * target, high, target, counts, _MISS_WEIGHT * counts)
 
 
 @kernel(reorder=True)

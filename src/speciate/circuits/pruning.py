@@ -23,11 +23,11 @@ def pruning_cells(nodes: int) -> int:
 @kernel(inline=True)
 def find(parents: IntArray, member: int) -> int:
     """The lowest member of a set."""
-    member = parents[member]
-    while parents[member] != member:
-        parents[member] = parents[parents[member]]
-        member = parents[member]
-    return member
+    root: int = parents[member]
+    while parents[root] != root:
+        parents[root] = parents[parents[root]]
+        root = parents[root]
+    return root
 
 
 @kernel(inline=True)
