@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from filters import EXAMPLES, KNOWN
 
+from speciate import Band, FilterSpecification
 from speciate.circuits.circuit import Circuit, Part
 from speciate.circuits.deck import spice_deck
 from speciate.circuits.design import Design
@@ -46,7 +47,7 @@ def test_the_report(circuit, finds):
     finds(replace(MET, yield_=0.99996))
     status, out, err = circuit("f.toml --netlist f.cir --plot f.PNG")
     assert (status, "1,234 simulations" in err) == (0, True)
-    assert out.splitlines()[:11] == [
+    assert out.splitlines() == [
         "Easy lowpass: 3 parts",
         "  C1  195.4 nF  in to 0",
         "  L1  183.4 mH  in to out",
@@ -72,6 +73,16 @@ def test_values_losses_and_wires_are_listed_as_they_are(circuit, finds):
         "  L1    123.45678 mH  in to 0    12.5 ohm in series",
         "  wire                in to out",
     ]
+
+
+def test_a_peak_between_the_bands_and_a_search_cut_short_are_mentioned(circuit, finds):
+    bands = [Band(1, 100, 0.3), Band(1e5, 1e6, None, 0.01)]
+    parts = [Part("L", "in", "out", 0.01), Part("C", "out", "0", 1e-6)]
+    ringing = Circuit(parts, FilterSpecification(1, 1e-3, 1e6, bands))
+    finds(replace(MET, circuit=ringing, reason="max_evaluations"))
+    out = circuit("f.toml")[1]
+    assert "'out' peaks at 9.09 kV near 1.59 kHz" in out  # Q is 1 / (1e-5 + 1e-4)
+    assert "--max-evaluations ended the search" in out
 
 
 def test_a_miss_is_told_everywhere_and_the_best_is_still_given(circuit, finds):

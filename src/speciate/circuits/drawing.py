@@ -17,13 +17,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from speciate.circuits.design import Design
-    from speciate.circuits.specification import Band
+    from speciate.circuits.specification import Band, FilterSpecification
     from speciate.compiled.arrays import FloatArray
 
 _INCHES_A_UNIT, _TYPE_POINTS, _HOP = 0.4, 9, 0.16
-_LEAST_WIDTH, _PANEL_INCHES, _TITLE_INCHES = 10.0, 3.2, 0.7
+_PANEL_WIDTH, _PANEL_INCHES, _TITLE_INCHES = 5.0, 3.2, 0.7
 _DOTS_AN_INCH, _MOST_DOTS = 130, 8000
 _POINTS_A_STRETCH, _MOST_STRETCHES = 600, 20
+_SLIVER = 0.04
 _CURVE, _FORBIDDEN, _MISSED = "#2b6cb0", "#f6d5cd", "#c2410c"
 
 
@@ -44,7 +45,9 @@ def plot_design(design: Design) -> Figure:
     left, right, bottom, top = min(across) - 1, max(across) + overhang, min(up) - 1, max(up) + 1.5
     wide, high = (right - left) * _INCHES_A_UNIT, (top - bottom) * _INCHES_A_UNIT
     panels = _PANEL_INCHES * len(specification.outputs)
-    width, height = max(wide, _LEAST_WIDTH), _TITLE_INCHES + high + panels
+    slopes = _slopes(specification)
+    columns = 3 if slopes else 2
+    width, height = max(wide, _PANEL_WIDTH * columns), _TITLE_INCHES + high + panels
     figure = Figure(
         figsize=(width, height), dpi=min(_DOTS_AN_INCH, _MOST_DOTS / max(width, height))
     )
@@ -53,16 +56,16 @@ def plot_design(design: Design) -> Figure:
     axes.set(xlim=(left, right), ylim=(bottom, top))
     grid = figure.add_gridspec(
         len(specification.outputs),
-        2,
+        columns,
         left=0.9 / width,
         right=1 - 0.4 / width,
         bottom=0.45 / height,
         top=(panels - 0.45) / height,
-        wspace=2.2 / width,
+        wspace=1.1 * columns / width,
         hspace=0.4,
     )
     for row, output in enumerate(specification.outputs):
-        _draw_response(design, output, *(figure.add_subplot(grid[row, side]) for side in (0, 1)))
+        _draw_response(design, output, [figure.add_subplot(grid[row, at]) for at in range(columns)])
     _draw_title(design, figure, height)
     return figure
 
@@ -141,14 +144,16 @@ def _draw_schematic(sheet: Sheet, axes: Any) -> None:
 def _frequencies(design: Design, first: float, last: float) -> FloatArray:
     """Points between every two edges, however close, and at the worst of each limit."""
     bands = design.circuit.specification.bands
-    edges = sorted({first, last, *(edge for it in bands for edge in (it.from_hz, it.to_hz))})
+    ends = (first, last, *(_slopes(design.circuit.specification) or ()))
+    edges = sorted({*ends, *(edge for it in bands for edge in (it.from_hz, it.to_hz))})
     count = _POINTS_A_STRETCH * _MOST_STRETCHES // max(len(edges), _MOST_STRETCHES)
     stretches = [np.geomspace(low, high, count) for low, high in pairwise(edges)]
     return np.unique(np.concatenate([*stretches, [margin.hertz for margin in design.margins]]))
 
 
-def _draw_response(design: Design, output: str, whole: Any, close: Any) -> None:
-    """The whole range on a logarithmic scale, and the bands with a minimum from close by."""
+def _draw_response(design: Design, output: str, panels: list[Any]) -> None:
+    """The whole range, any slopes that are too steep to see there, and the bands that pass."""
+    *logarithmic, close = panels
     specification = design.circuit.specification
     bands = [band for band in specification.bands if band.output == output]
     passing = [band for band in bands if band.min_volts is not None]
@@ -156,7 +161,9 @@ def _draw_response(design: Design, output: str, whole: Any, close: Any) -> None:
     volts = np.abs(design.circuit.response(hertz)[specification.outputs.index(output)])
     limits = [limit for band in bands for limit in (band.min_volts, band.max_volts) if limit]
     peak = float(np.nanmax([*volts, *limits]))
-    whole.set(yscale="log", xlim=(hertz[0], hertz[-1]), ylim=(min(limits) / 30, peak * 2))
+    views = (hertz[0], hertz[-1]), _slopes(specification)
+    for axes, view in zip(logarithmic, views, strict=False):
+        axes.set(yscale="log", xlim=view, ylim=(min(limits) / 30, peak * 2))
 
     first, last = _view(passing)
     shown = [limit for band in passing for limit in (band.min_volts, band.max_volts) if limit]
@@ -166,7 +173,8 @@ def _draw_response(design: Design, output: str, whole: Any, close: Any) -> None:
     spare = max(high - low, 0.01 * high) / 4
     close.set(xlim=(first, last), ylim=(max(low - spare, 0), high + spare))
 
-    for axes, title in ((whole, f"{output}: the shaded parts are forbidden"), (close, "Close up")):
+    titles = [f"{output}: the shaded parts are forbidden", "Slopes"][: len(logarithmic)]
+    for axes, title in zip(panels, [*titles, "Close up"], strict=True):
         _draw_limits(axes, bands)
         axes.plot(hertz, volts, color=_CURVE, linewidth=1.4)
         for miss in design.misses:
@@ -181,6 +189,14 @@ def _view(bands: list[Band]) -> tuple[float, float]:
     first, last = min(band.from_hz for band in bands), max(band.to_hz for band in bands)
     spare = (last / first) ** 0.06 if last > first else 2
     return first / spare, last * spare
+
+
+def _slopes(specification: FilterSpecification) -> tuple[float, float] | None:
+    """The range around the inner edges, if they crowd into a sliver of the whole."""
+    edges = sorted({edge for band in specification.bands for edge in (band.from_hz, band.to_hz)})
+    if len(edges) < 4 or (ratio := edges[-2] / edges[1]) > (edges[-1] / edges[0]) ** _SLIVER:
+        return None
+    return max(edges[1] / ratio, edges[0]), min(edges[-2] * ratio, edges[-1])
 
 
 def _draw_limits(axes: Any, bands: list[Band]) -> None:

@@ -4,8 +4,11 @@ from speciate.circuits.circuit import Circuit
 from speciate.circuits.deck import named_parts
 from speciate.circuits.design import Design
 from speciate.circuits.margins import Margin
+from speciate.circuits.peaks import stray_peaks
 from speciate.circuits.quantities import UNITS, spell
 from speciate.cli.terminal import aligned, wrapped
+
+_LIMITS = {"max_seconds": "--max-seconds", "max_evaluations": "--max-evaluations"}
 
 
 def report(design: Design, deck: str | None) -> list[str]:
@@ -25,6 +28,13 @@ def report(design: Design, deck: str | None) -> list[str]:
             f"Yield: {int(design.yield_ * 1000 + 1e-9) / 10:g}% of random copies meet the limits, "
             f"with each value off by up to {specification.tolerance * 100:g}%."
         )
+    for output, hertz, volts in stray_peaks(design.circuit):
+        lines += wrapped(
+            f"Outside its bands, {output!r} peaks at {spell(volts, 'V', 3)} near "
+            f"{spell(hertz, 'Hz', 3)}. To prevent that, add a band there with a max_volts."
+        )
+    if design.met and design.reason in _LIMITS:
+        lines += wrapped(f"{_LIMITS[design.reason]} ended the search; a longer one may do better.")
     return lines
 
 
@@ -38,10 +48,8 @@ def miss_sentence(miss: Margin) -> str:
 
 def advice(design: Design) -> str:
     """What may help when the limits are not met."""
-    if design.reason == "max_seconds":
-        return "the time ran out, so try a larger --max-seconds"
-    if design.reason == "max_evaluations":
-        return "the evaluations ran out, so try a larger --max-evaluations"
+    if design.reason in _LIMITS:
+        return f"the search was cut short, so try a larger {_LIMITS[design.reason]}"
     return "try looser limits, more freedom in the parts or another --seed"
 
 
@@ -62,7 +70,7 @@ def _part_lines(circuit: Circuit) -> list[str]:
             name,
             spell(part.value, UNITS[part.kind], None),
             f"{part.first} to {part.second}",
-            f"{spell(part.loss_ohms, 'ohm', 4)} in series" if part.loss_ohms else "",
+            f"{spell(part.loss_ohms, 'ohm', None)} in series" if part.loss_ohms else "",
         ]
         for name, part in named_parts(circuit).items()
     ]
