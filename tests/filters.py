@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from speciate.circuits.circuit import Circuit, Part
 from speciate.circuits.quantities import read_quantity
 from speciate.circuits.specification import Band, FilterSpecification
@@ -22,16 +24,26 @@ _TEXTBOOK = {
     "easy_lowpass": "C in 0 195.4n, L in out 183.4m, C out 0 195.4n",
 }
 
+
+def parts_of(lines):
+    """From lines of a deck."""
+    return [
+        Part(name[0], first, second, read_quantity(name, value, "", 0, 1e6))
+        for name, first, second, value in map(str.split, lines)
+    ]
+
+
 KNOWN = {
-    name: Circuit(
-        [
-            Part(*words, read_quantity("value", value, "", 0, 10))
-            for *words, value in map(str.split, parts.split(", "))
-        ],
-        FilterSpecification.read(EXAMPLES / f"{name}.toml"),
-    )
-    for name, parts in _TEXTBOOK.items()
+    name: Circuit(parts_of(text.split(", ")), FilterSpecification.read(EXAMPLES / f"{name}.toml"))
+    for name, text in _TEXTBOOK.items()
 }
+
+
+def assert_within_limits(circuit):
+    for band in circuit.specification.bands:
+        volts = circuit.response(np.geomspace(band.from_hz, band.to_hz, 2000))
+        volts = abs(volts[circuit.specification.outputs.index(band.output)])
+        assert (band.min_volts or 0) <= volts.min() <= volts.max() <= (band.max_volts or np.inf)
 
 
 def fixture(outputs, **options):

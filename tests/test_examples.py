@@ -1,12 +1,15 @@
 """Each example runs as it is, and its answer is checked by other means."""
 
 import json
+import re
 import runpy
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from filters import KNOWN, assert_within_limits, parts_of
 
 from speciate.cli.app import run
 
@@ -103,3 +106,22 @@ def test_direction_is_learned_only_where_there_is_something_to_learn():
 def test_both_poles_stay_up():
     names = script("balance")
     assert names["task"].score(names["result"].best) == 100_000
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "lowpass.toml",
+        "highpass.toml",
+        "bandpass.toml",
+        "notch.toml",
+        "crossover.toml",
+        "easy_lowpass.toml",
+    ],
+)
+def test_a_filter_as_printed_meets_its_limits_with_about_the_textbook_parts(name, capsys):
+    assert run(["circuit", str(EXAMPLES / "circuits" / name), "--max-evaluations", "5000"]) == 0
+    textbook = KNOWN[Path(name).stem]
+    parts = parts_of(re.findall(r"(?m)^[LC]\d+ .*", capsys.readouterr().out))
+    assert len(parts) <= len(textbook.parts) + 1
+    assert_within_limits(replace(textbook, parts=parts))

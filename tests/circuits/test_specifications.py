@@ -3,7 +3,7 @@ import pickle
 import re
 
 import pytest
-from filters import EXAMPLES, KNOWN
+from filters import EXAMPLES, KNOWN, assert_within_limits
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -124,10 +124,7 @@ def test_outputs_share_the_power():
 def test_the_textbook_circuits_meet_the_examples():
     assert {path.stem for path in EXAMPLES.iterdir()} == set(KNOWN)
     for circuit in KNOWN.values():
-        for band in circuit.specification.bands:
-            hertz = [band.from_hz * (band.to_hz / band.from_hz) ** (n / 99) for n in range(100)]
-            volts = abs(circuit.response(hertz)[circuit.specification.outputs.index(band.output)])
-            assert (band.min_volts or 0) <= volts.min() <= volts.max() <= (band.max_volts or 9)
+        assert_within_limits(circuit)
 
 
 @given(st.floats(1e-12, 1e11), st.sampled_from(["Hz", "ohm"]))
