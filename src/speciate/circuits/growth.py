@@ -19,7 +19,7 @@ from speciate.circuits.functions import (
     TERMINALS,
 )
 from speciate.circuits.netlist import DECADES, GAP, RESISTOR, WIRE, Bench
-from speciate.circuits.pruning import find, prune, pruning_cells
+from speciate.circuits.pruning import TOO_LARGE, contract_wires, find, prune, pruning_cells
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.maths import exp_normal
@@ -77,7 +77,10 @@ def _read_value(
 def _develop(
     genome: IntArray, table: IntArray, fixed: int, netlist: Array, work: IntArray
 ) -> tuple[int, int]:
-    """Run the tree, and return the numbers of elements and of nodes."""
+    """Run the tree, and return the numbers of elements and of nodes.
+
+    Many parts do not last, so for now each one's knob only says where its value is in the tree.
+    """
     places, heads = work, at(work, TERMINALS + fixed + 1)
     for node in range(fixed + 1):
         places[TERMINALS + node] = node
@@ -89,7 +92,7 @@ def _develop(
         head = heads[waiting]
         old = netlist[head]
         if is_constant(cell) or not at(table, symbol(cell))[ELEMENTS]:
-            old.knob, old.value = _read_value(genome, table, position, at(heads, waiting))
+            old.knob = position
             position += subtree_size(cell)
             continue
         position += 1
@@ -107,7 +110,7 @@ def _develop(
             new = netlist[count + number - 1 if number else head]
             new.kind = old_kind if kind == SAME else kind
             new.first, new.second = places[body[3 * number + 1]], places[body[3 * number + 2]]
-            new.knob, new.value = old.knob, old.value
+            new.knob = old.knob
         for argument in range(rule[ARITY]):
             number = body[3 * rule[ELEMENTS] + argument]
             heads[waiting] = count + number - 1 if number else head
@@ -135,10 +138,16 @@ def grow(
     rest, numbers = at(links, cells[0] + 1), at(knobs, 0)
     for position in range(cells[0] + 1):
         links[position], numbers[position] = position, -1
-    count, nodes = _develop(cells, table, fixed, netlist, rest)
-    count = prune(netlist, count, fixed, nodes, links, rest)
-
     numbers[0] = 0
+    count, nodes = _develop(cells, table, fixed, netlist, rest)
+    count = contract_wires(netlist, count, fixed, nodes, rest)
+    if count == TOO_LARGE:
+        return TOO_LARGE
+    for row in range(fixed, count):
+        part = netlist[row]
+        part.knob, part.value = _read_value(cells, table, part.knob, rest)
+    count = prune(netlist, count, fixed, links, rest)
+
     for row in range(fixed, count):
         root = find(links, netlist[row].knob)
         if numbers[root] < 0:

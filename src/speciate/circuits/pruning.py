@@ -37,8 +37,12 @@ def _unite(parents: IntArray, one: int, other: int) -> None:
 
 
 @kernel(inline=True)
-def _contract_wires(netlist: Array, count: int, fixed: int, nodes: int, work: IntArray) -> int:
-    """Make wired nodes one, drop self-loops, and number the inner nodes without holes."""
+def contract_wires(netlist: Array, count: int, fixed: int, nodes: int, work: IntArray) -> int:
+    """Make wired nodes one, drop self-loops, and number the inner nodes without holes.
+
+    The first `fixed` rows are the fixture, and all node numbers are below `nodes`. It returns the
+    new count, or `TOO_LARGE`.
+    """
     parents, numbers = work, at(work, nodes)
     for node in range(nodes):
         parents[node], numbers[node] = node, node if node <= fixed else -1
@@ -176,16 +180,8 @@ def _merge_chains(
 
 
 @kernel
-def prune(
-    netlist: Array, count: int, fixed: int, nodes: int, links: IntArray, work: IntArray
-) -> int:
-    """Contract wires, drop what carries no current, merge the rest, and return the new count.
-
-    The first `fixed` rows are the fixture, and all node numbers are below `nodes`.
-    """
-    count = _contract_wires(netlist, count, fixed, nodes, work)
-    if count == TOO_LARGE:
-        return TOO_LARGE
+def prune(netlist: Array, count: int, fixed: int, links: IntArray, work: IntArray) -> int:
+    """After `contract_wires`, drop what carries no current, merge the rest, and count the rows."""
     live = _live_nodes(netlist, count, fixed, work)
     while True:
         count, joints = _merge_parallels(netlist, count, fixed, live, links, work)
