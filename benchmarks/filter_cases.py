@@ -7,6 +7,7 @@ count is only a floor for that ladder. The other counts are of the circuit that 
 
 import math
 
+import numpy as np
 from scipy import signal
 
 from speciate.circuits.specification import Band, FilterSpecification
@@ -178,3 +179,24 @@ HELD_OUT = {
     # Second-order sections cannot cross at 0.71 V and stay level; these are fourth-order.
     "steep crossover": (crossover(600, 1670, 3200, 310, (985, 1015), 0.012, 4), 8),
 }
+
+
+def generated(seed, count=24):
+    """Random ladders of the four shapes, from audio to RF, of 3 to 18 parts by the textbook."""
+    draw, cases = np.random.default_rng(seed), {}
+    while len(cases) < count:
+        shape = ("lowpass", "highpass", "bandpass", "notch")[len(cases) % 4]
+        hertz, ratio = 10 ** draw.uniform(1.5, 9), 1 + 10 ** draw.uniform(-1, 0.5)
+        edges = hertz, hertz * ratio
+        if shape in ("bandpass", "notch"):
+            width = 10 ** draw.uniform(-2, 0.3)
+            sides = (half + math.hypot(half, 1) for half in (width / 2, ratio * width / 2))
+            edges = tuple((hertz / side, hertz * side) for side in sides)
+        ripple, depth = draw.choice([0.1, 0.25, 0.5, 1]), draw.integers(25, 85)
+        source = draw.choice([8, 50, 600, 1e4])
+        load = source * draw.choice([1, 1, 1, 0.1, 0.5, 4, 100])
+        passes, stops = edges if shape in ("lowpass", "bandpass") else edges[::-1]
+        case = ladder(passes, stops, ripple, depth, source, load)
+        if 3 <= case[1] <= 18:
+            cases[f"{len(cases) + 1}. {shape}, {depth} dB, {source:g} to {load:g} ohms"] = case
+    return cases

@@ -14,15 +14,16 @@ from speciate.circuits.margins import Margin
 from speciate.circuits.method import CircuitSearch
 from speciate.circuits.search import UNMET, DesignFitness, TalliedCircuits
 from speciate.circuits.specification import FilterSpecification
-from speciate.circuits.workshop import Workshop
+from speciate.circuits.workshop import Terms, Workshop
 from speciate.engine.islands.recipe import Islands
 from speciate.engine.optimize import minimize
 from speciate.engine.result import Result
 from speciate.errors import check_kind
 
-PATIENCE = 200
+PATIENCE = 300
 """Generations without a better circuit after which a search ends."""
-_GOOD_YIELD, _WORTHWHILE_YIELD = 0.95, 0.02  # the second is for each part that is added
+_GOOD_YIELD = 0.95
+_YIELD_PER_PART, _DECIBELS_PER_PART = 0.02, 0.05  # what a part must gain to be worth adding
 _FINALISTS = 8
 
 
@@ -73,15 +74,16 @@ def design_circuit(
 ) -> Design:
     """Search for the circuit with the fewest parts that meets a specification.
 
-    If none is found, the design holds the nearest, and its `met` is False. With a tolerance, a
-    circuit whose yield is below 95% starts a second search, which may spend parts to raise it.
+    If none is found, a second search allows extreme values. If that fails too, the design holds
+    the nearest circuit, and its `met` is False. With a tolerance, a yield below 95% starts another
+    search, which may spend parts to raise it. The budgets are for all of them together.
 
     Args:
         specification: Such as `FilterSpecification.read("lowpass.toml")`.
         seed: Fixes the design, whatever the workers or the executor.
         max_evaluations: The most tuned circuits to score. Each stands for many simulations.
         max_seconds: Ends the search, but not the checks on its result.
-        max_stall: Stop after so many generations without a better circuit. The default is 200.
+        max_stall: Stop after so many generations without a better circuit. The default is 300.
         workers: Threads; by default one for each core.
         islands: So many populations in a ring, or an `Islands`.
         executor: Where the islands run, such as Dask's `client.get_executor()`.
@@ -94,37 +96,49 @@ def design_circuit(
     options |= {"max_evaluations": max_evaluations, "max_seconds": max_seconds}
     options |= {"max_stall": PATIENCE if max_stall is None else max_stall}
     options |= {"islands": islands, "executor": executor}
-    result, best, simulations = _search(space, False, options)
-
-    if max_evaluations is not None:
-        options["max_evaluations"] -= result.evaluations
-    if max_seconds is not None:
-        options["max_seconds"] = max(max_seconds - (perf_counter() - began), 0)
-    is_fragile = best.met and best.yield_ is not None and best.yield_ < _GOOD_YIELD
-    if is_fragile and result.reason == "max_stall" and options["max_evaluations"] != 0:
+    terms, found, simulations = Terms(), list[Finished](), 0
+    while True:
+        result, finished, spent = _search(space, terms, options)
+        found, simulations = [*found, finished], simulations + spent
+        best = max(found, key=_worth)
+        if not (best.met or terms.wide):
+            terms = Terms(wide=True)
+        elif (
+            best.met and best.yield_ is not None and best.yield_ < _GOOD_YIELD and not terms.robust
+        ):
+            terms = terms._replace(robust=True)
+        else:
+            break
+        if max_evaluations is not None:
+            options["max_evaluations"] -= result.evaluations
+        if max_seconds is not None:
+            options["max_seconds"] = max(max_seconds - (perf_counter() - began), 0)
+        if result.reason != "max_stall" or options["max_evaluations"] == 0:
+            break
         options |= {"seed": result.seed, "initial": [result.best]}
-        result, robust, more = _search(space, True, options)
-        best, simulations = max(best, robust, key=_worth), simulations + more
     return Design(best.circuit, best.margins, simulations, result.seed, result.reason, best.yield_)
 
 
 def _worth(option: Finished) -> tuple[bool, float]:
-    return option.met, (option.yield_ or 0) - _WORTHWHILE_YIELD * len(option.circuit.parts)
+    parts = len(option.circuit.parts)
+    if option.met:
+        return True, (option.yield_ or 0) - _YIELD_PER_PART * parts
+    return False, min(margin.decibels for margin in option.margins) - _DECIBELS_PER_PART * parts
 
 
 def _search(
-    space: TalliedCircuits, robust: bool, options: dict[str, Any]
+    space: TalliedCircuits, terms: Terms, options: dict[str, Any]
 ) -> tuple[Result, Finished, int]:
     """One run, its finished circuit, and the simulations of both."""
-    method = CircuitSearch(space, robust)
-    result = minimize(DesignFitness(space, robust), space, method=method, **options)
+    method = CircuitSearch(space, terms)
+    result = minimize(DesignFitness(space, terms), space, method=method, **options)
     members: Sequence[Any] = result.population
     equals = (members[at] for at in np.flatnonzero(result.population_fitness == result.fitness))
     finalists = list({each.packed: each for each in (result.best, *equals)}.values())[:_FINALISTS]
     netlists, specification = [each.netlist for each in finalists], space.specification
     # Centring for the tolerance can cost the nominal limits, so both ways are tried.
     ways = (False, True) if specification.tolerance else (False,)
-    workshops = [Workshop(specification, way, 1) for way in ways]
+    workshops = [Workshop(specification, terms._replace(robust=way), 1) for way in ways]
     finished = [finish(each, result.seed, netlists, result.fitness < UNMET) for each in workshops]
     firsts = np.unique(result.population_island, return_index=True)[1]
     simulations = sum(each.simulations for each in (*workshops, *(members[at] for at in firsts)))

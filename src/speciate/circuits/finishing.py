@@ -118,7 +118,7 @@ def finish(workshop: Workshop, seed: int, netlists: list[Array], are_met: bool) 
     def merit(netlist: Array) -> tuple[bool, float]:
         """Room, less a little for each decade that the most extreme value lies out."""
         room, values = _room(workshop, netlist), netlist["value"][workshop.bench.first_part :]
-        return room >= 0, room - 0.05 * abs(np.log10(values)).max(initial=0)
+        return room >= 0, room - 0.2 * abs(np.log10(values)).max(initial=0)
 
     options = []
     for netlist in sorted(netlists, key=merit, reverse=True):

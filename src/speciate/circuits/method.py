@@ -7,11 +7,11 @@ import numpy as np
 
 from speciate.circuits.breeding import breed_each, inherit
 from speciate.circuits.moves import make_moves
-from speciate.circuits.points import corners, sharpness
+from speciate.circuits.scales import corners, sharpness
 from speciate.circuits.search import UNMET, WORST, count_parts, grow_batch, misfit_of
 from speciate.circuits.space import Circuits
 from speciate.circuits.specification import MAX_PARTS
-from speciate.circuits.workshop import Workshop
+from speciate.circuits.workshop import Terms, Workshop
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.threads import Scratch, spread
 from speciate.engine.method import Method, Strategy
@@ -38,16 +38,16 @@ class CircuitSearch(Method):
     """
 
     space: Circuits
-    robust: bool
+    terms: Terms
 
     def bind(self, problem: Problem) -> Strategy:
-        return _SizeNiches(self.space, self.robust, problem)
+        return _SizeNiches(self.space, self.terms, problem)
 
 
 class _SizeNiches(Strategy):
-    def __init__(self, space: Circuits, robust: bool, problem: Problem) -> None:
+    def __init__(self, space: Circuits, terms: Terms, problem: Problem) -> None:
         specification, self.space, self.initial = space.specification, space, problem.initial
-        self.workshop = Workshop(specification, robust, problem.threads)
+        self.workshop = Workshop(specification, terms, problem.threads)
         edges, hertz = corners(specification), self.workshop.coarse.hertz
         hertz = np.append(edges, hertz[(edges[0] / 3 < hertz) & (hertz < 3 * edges[-1])])
         widths = math.log10(edges[-1] / edges[0]) + abs(np.log10(space.bench.resistors)).max()
@@ -58,7 +58,7 @@ class _SizeNiches(Strategy):
         self.embryo = space.encode([f"(THROUGH{' END' * space.bench.outputs})"])
         self.marks = np.arange(1, 2 * space.max_size, 2) ** 9  # for hashing a tree's shape
         # Scoring solves once, and again if it finds a resonance between the points.
-        self.scoring = 2 * (1 + space.bench.outputs * robust)
+        self.scoring = 2 * (1 + space.bench.outputs * terms.robust)
 
     def propose(self, population: Population) -> Genes:
         space, workshop = self.space, self.workshop

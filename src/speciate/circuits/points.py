@@ -19,7 +19,7 @@ FINE = 6
 """How many times as dense the points for judging are as those for tuning."""
 _BAND_POINTS, _LEAST_POINTS, _ALL_POINTS = 24, 3, 144
 _WINDOW = 0.7  # a narrower gap between two limits is stretched to this
-_SHARPEST, _MOST_WEIGHT = 4.0, 30.0
+_MOST_WEIGHT = 30.0
 _NO_LIMIT, _LEAST_SHARE, _LEAST_REST = 1e9, 1e-100, 1e-12
 
 
@@ -95,15 +95,3 @@ def make_points(specification: FilterSpecification, density: int = 1) -> Points:
     return Points(
         np.concatenate(grids), *(np.repeat(each, counts) for each in zip(*rows, strict=True))
     )
-
-
-def corners(specification: FilterSpecification) -> FloatArray:
-    """The edges where the response has to change, in order: all but the outermost."""
-    edges = np.unique([(band.from_hz, band.to_hz) for band in specification.bands])
-    return edges[1:-1] if len(edges) > 2 else edges
-
-
-def sharpness(specification: FilterSpecification) -> float:
-    """About the log10 of the Q that resonators need, from the closest corners."""
-    closest = np.diff(np.log(corners(specification))).min(initial=1)
-    return min(-math.log10(closest), _SHARPEST)

@@ -10,7 +10,7 @@ from speciate.circuits.moves import FUNCTIONS
 from speciate.circuits.netlist import ELEMENT
 from speciate.circuits.space import CircuitProgram, Circuits
 from speciate.circuits.specification import FilterSpecification
-from speciate.circuits.workshop import Batch, Workshop
+from speciate.circuits.workshop import Batch, Terms, Workshop
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.threads import spread
 from speciate.engine.fitness import Evaluate, Fitness
@@ -77,12 +77,12 @@ class DesignFitness(Fitness):
     """The count of parts if the limits are met, and otherwise the log of the misfit, priced."""
 
     space: Circuits
-    robust: bool
+    terms: Terms
     is_compiled = True
     part_seconds = math.inf
 
     def bind(self, problem: Problem) -> Evaluate:
-        workshop = Workshop(self.space.specification, self.robust, problem.threads)
+        workshop = Workshop(self.space.specification, self.terms, problem.threads)
 
         def evaluate(genes: Genes) -> FloatArray:
             batch, _ = grow_batch(self.space, genes)

@@ -16,7 +16,7 @@ from speciate.circuits.misfit import (
     least_room,
     misfit,
 )
-from speciate.circuits.netlist import Bench
+from speciate.circuits.netlist import CAPACITOR, Bench
 from speciate.circuits.points import Points
 from speciate.circuits.standard import nearest_rung
 from speciate.compiled.arrays import Array, FloatArray, IntArray
@@ -35,8 +35,9 @@ class Task(NamedTuple):
 
     aim: float
     """The room to leave at every limit, in levels."""
-    reach: float
-    """The greatest value of a part, and the inverse of the least."""
+    lowest: float
+    highest: float
+    """The range of a part's impedance at the centre frequency."""
     spread: float
     """As for a `Desk`."""
     steps: int = 0
@@ -77,14 +78,28 @@ def _find_step(matrices: FloatArray, knobs: int, damping: float, step: FloatArra
 
 
 @kernel
+def _take_step(desk: Desk, task: Task, step: FloatArray) -> None:
+    """Change the free parts by so many nepers, but keep them in range."""
+    for row in range(desk.count - desk.knobs, desk.count):
+        part, low, high = desk.netlist[row], task.lowest, task.highest
+        if part.kind == CAPACITOR:
+            low, high = 1 / high, 1 / low
+        if desk.notes[FREE, part.knob]:
+            part.value = min(max(part.value * math.exp(step[part.knob]), low), high)
+
+
+@kernel
 def _descend(desk: Desk, bench: Bench, points: Points, task: Task, steps: int, bar: float) -> float:
     """Levenberg-Marquardt on the logs of the free knobs. Returns the misfit that it reached.
 
     It gives up early when its pace would not take it below `bar` in the steps that are left.
     """
-    netlist, knobs = desk.netlist, desk.knobs
-    step, free = at(desk.notes, STEP), at(desk.notes, FREE)
+    knobs, step, free = desk.knobs, at(desk.notes, STEP), at(desk.notes, FREE)
     cost, damping, expected, slow = math.inf, _FIRST_DAMPING, math.inf, 0
+    if steps:
+        for knob in range(knobs):
+            step[knob] = 0.0
+        _take_step(desk, task, step)
     for turn in range(steps + 1):
         new = misfit(desk, bench, points, task.aim, steps > 0)
         if new < cost:
@@ -110,11 +125,7 @@ def _descend(desk: Desk, bench: Bench, points: Points, task: Task, steps: int, b
         expected = _find_step(desk.matrices, knobs, damping * cost, step)
         if turn == steps or damping > _MOST_DAMPING or not expected > 1e-4 * cost:
             break
-        for row in range(bench.first_part, desk.count):
-            part = netlist[row]
-            if free[part.knob]:
-                value = part.value * math.exp(step[part.knob])
-                part.value = min(max(value, 1 / task.reach), task.reach)
+        _take_step(desk, task, step)
     return cost
 
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from speciate.circuits.misfit import desk_scratch
-from speciate.circuits.netlist import DECADES, make_bench
-from speciate.circuits.points import FINE, Points, corners, make_points, sharpness
+from speciate.circuits.netlist import make_bench
+from speciate.circuits.points import FINE, Points, make_points
 from speciate.circuits.resonances import hidden_points
+from speciate.circuits.scales import impedance_range
 from speciate.circuits.specification import FilterSpecification
 from speciate.circuits.standard import is_standard, make_rungs
 from speciate.circuits.tuning import MISFIT, ROOM, SIMULATIONS, Task, tune_each
@@ -18,9 +19,17 @@ from speciate.compiled.threads import spread
 _AIM, _STANDARD_AIM, _FINE_AIM = 0.03, 0.15, 0.005  # standard values need room to round into
 _STEPS, _LEAST_GAIN, _DIVES = 40, 0.02, 2
 _NEAR = 0.03  # a misfit below this may mean that the limits can be met
-_DEVIATIONS = 2.5  # of the response over the tolerance, which must stay within the limits
-_SPARE_DECADES = 2.0
+_DEVIATIONS = 3.0  # of the response over the tolerance, which must stay within the limits
 _EXTRA_POINTS = 1000  # at most, across narrow resonances
+
+
+class Terms(NamedTuple):
+    """What a search asks for, beyond the specification."""
+
+    robust: bool = False
+    """Limits must hold over most of the tolerance."""
+    wide: bool = False
+    """Values may be extreme."""
 
 
 class Batch(NamedTuple):
@@ -31,21 +40,17 @@ class Batch(NamedTuple):
 
 
 class Workshop:
-    """It counts its simulations. With `robust`, limits must hold over most of the tolerance."""
+    """It counts the simulations that it makes."""
 
-    def __init__(self, specification: FilterSpecification, robust: bool, threads: int) -> None:
+    def __init__(self, specification: FilterSpecification, terms: Terms, threads: int) -> None:
         self.specification, self.bench = specification, make_bench(specification)
         self.coarse, self.fine = make_points(specification), make_points(specification, FINE)
         self.rungs = make_rungs(specification.values, self.bench)
         self.simulations = 0
         self.aim = _STANDARD_AIM if specification.values else _AIM
-        # Values further out than the ends, the corners and their sharpness call for are absurd.
-        offsets = np.log10(corners(specification)) - math.log10(self.bench.hertz)
-        ends = np.log10(self.bench.resistors)
-        decades = _SPARE_DECADES + abs(offsets).max() + abs(ends).max() + sharpness(specification)
         deviation = specification.tolerance / math.sqrt(3) / math.log(10)
-        reach = float(10 ** min(decades, DECADES - 2))
-        self.task = Task(self.aim, reach, _DEVIATIONS * deviation * robust)
+        limits = impedance_range(specification, self.bench, terms.wide)
+        self.task = Task(self.aim, *limits, _DEVIATIONS * deviation * terms.robust)
         scratch = desk_scratch(self.bench.outputs, len(self.fine.hertz) + _EXTRA_POINTS)
         self._run = spread(tune_each, threads, self.bench, self.rungs, *scratch)
 
