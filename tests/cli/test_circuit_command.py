@@ -75,8 +75,9 @@ def test_values_losses_and_wires_are_listed_as_they_are(circuit, finds):
     ]
 
 
-def test_a_peak_between_the_bands_and_a_search_cut_short_are_mentioned(circuit, finds):
-    bands = [Band(1, 100, 0.3), Band(1e5, 1e6, None, 0.01)]
+@pytest.mark.parametrize("edge", [100, 1700])
+def test_an_unlimited_peak_and_a_search_cut_short_are_mentioned(circuit, finds, edge):
+    bands = [Band(1, edge, 0.3), Band(1e5, 1e6, None, 0.01)]
     parts = [Part("L", "in", "out", 0.01), Part("C", "out", "0", 1e-6)]
     ringing = Circuit(parts, FilterSpecification(1, 1e-3, 1e6, bands))
     finds(replace(MET, circuit=ringing, reason="max_evaluations"))
@@ -92,6 +93,9 @@ def test_a_miss_is_told_everywhere_and_the_best_is_still_given(circuit, finds):
     assert status == 3
     assert all(miss in text for text in (out, err, Path("f.cir").read_text()))
     assert ("NOT MET" in out, "183.4 mH" in out, "--max-seconds" in err) == (True, True, True)
+    full = replace(EASY, specification=replace(EASY.specification, max_parts=3))
+    finds(replace(MISSED, circuit=full, reason="max_stall"))
+    assert "--max-parts" in circuit("f.toml")[2]
 
 
 def test_ctrl_c_prints_the_best_and_keeps_an_earlier_deck(circuit, finds):

@@ -163,7 +163,7 @@ def _draw_response(design: Design, output: str, panels: list[Any]) -> None:
     peak = float(np.nanmax([*volts, *limits]))
     views = (hertz[0], hertz[-1]), _slopes(specification)
     for axes, view in zip(logarithmic, views, strict=False):
-        axes.set(yscale="log", xlim=view, ylim=(min(limits) / 30, peak * 2))
+        axes.set(yscale="log", xlim=view, ylim=(min(min(limits) / 30, peak / 100), peak * 2))
 
     first, last = _view(passing)
     shown = [limit for band in passing for limit in (band.min_volts, band.max_volts) if limit]

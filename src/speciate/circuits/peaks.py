@@ -1,4 +1,4 @@
-"""Peaks outside the bands. They break no limit, but would surprise whoever builds the filter."""
+"""Peaks where no maximum applies. They break no limit, but would surprise the builder."""
 
 from collections.abc import Iterator
 
@@ -13,18 +13,21 @@ _NOTABLE = 10 ** (1 / 20)
 
 
 def stray_peaks(circuit: Circuit) -> Iterator[tuple[str, float, float]]:
-    """Each output, hertz and volts where a peak stands 1 dB above all that is within the bands."""
+    """Each output, hertz and volts where a peak stands 1 dB above the level that passes."""
     specification = circuit.specification
     first, last = specification.span_hz
     grid = np.geomspace(first / _BEYOND, last * _BEYOND, _POINTS)
     ringing = poles(to_netlist(circuit), make_bench(specification)).imag
-    edges = [edge for band in specification.bands for edge in (band.from_hz, band.to_hz)]
-    hertz = np.union1d(grid, [*edges, *ringing[(grid[0] < ringing) & (ringing < grid[-1])]])
+    hertz = np.union1d(grid, ringing[(grid[0] < ringing) & (ringing < grid[-1])])
     sizes = np.nan_to_num(abs(circuit.response(hertz)))
-    for output, volts in zip(specification.outputs, sizes, strict=True):
+    for output, load, volts in zip(specification.outputs, specification.loads, sizes, strict=True):
         bands = [band for band in specification.bands if band.output == output]
-        within = max(volts[(it.from_hz <= hertz) & (hertz <= it.to_hz)].max() for it in bands)
+        wired = specification.source_volts * load / (specification.source_ohms + load)
+        expected = max(band.max_volts or max(band.min_volts or 0, wired) for band in bands)
+        for band in bands:
+            if band.max_volts:
+                volts[(band.from_hz <= hertz) & (hertz <= band.to_hz)] = 0
         top = volts.argmax()
         # A response that just levels off, as a lowpass does below its first band, has no peak.
-        if volts[top] > _NOTABLE * max(within, volts[0], volts[-1]):
+        if volts[top] > _NOTABLE * max(expected, volts[0], volts[-1]):
             yield output, float(hertz[top]), float(volts[top])

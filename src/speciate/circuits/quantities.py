@@ -9,7 +9,7 @@ from speciate.errors import InputError
 
 UNITS = {"R": "ohm", "L": "H", "C": "F"}
 
-_PREFIXES = {-15: "f", -12: "p", -9: "n", -6: "u", -3: "m", 0: "", 3: "k", 6: "M", 9: "G"}
+_PREFIXES = dict(zip(range(-15, 13, 3), [*"fpnum", "", *"kMGT"], strict=True))
 _POWERS = {"": 0, "p": -12, "n": -9, "u": -6, "μ": -6, "m": -3, "k": 3, "meg": 6, "g": 9}
 _SPELLINGS = {"Hz": "hz|hertz", "V": "v|volts?", "ohm": "ohms?|ω|r", "": ""}
 _EXAMPLES = {"Hz": '4700 or "4.7 kHz"', "V": '0.001 or "1 mV"', "ohm": '4700 or "4.7k"', "": "50"}

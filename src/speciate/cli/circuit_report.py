@@ -6,6 +6,7 @@ from speciate.circuits.design import Design
 from speciate.circuits.margins import Margin
 from speciate.circuits.peaks import stray_peaks
 from speciate.circuits.quantities import UNITS, spell
+from speciate.circuits.specification import MAX_PARTS
 from speciate.cli.terminal import aligned, wrapped
 
 _LIMITS = {"max_seconds": "--max-seconds", "max_evaluations": "--max-evaluations"}
@@ -30,8 +31,8 @@ def report(design: Design, deck: str | None) -> list[str]:
         )
     for output, hertz, volts in stray_peaks(design.circuit):
         lines += wrapped(
-            f"Outside its bands, {output!r} peaks at {spell(volts, 'V', 3)} near "
-            f"{spell(hertz, 'Hz', 3)}. To prevent that, add a band there with a max_volts."
+            f"The output {output!r} peaks at {spell(volts, 'V', 3)} near "
+            f"{spell(hertz, 'Hz', 3)}, where nothing limits it. A max_volts there prevents that."
         )
     if design.met and design.reason in _LIMITS:
         lines += wrapped(f"{_LIMITS[design.reason]} ended the search; a longer one may do better.")
@@ -50,6 +51,8 @@ def advice(design: Design) -> str:
     """What may help when the limits are not met."""
     if design.reason in _LIMITS:
         return f"the search was cut short, so try a larger {_LIMITS[design.reason]}"
+    if len(design.circuit.parts) == design.circuit.specification.max_parts < MAX_PARTS:
+        return "it has all the parts allowed, so try a larger --max-parts or looser limits"
     return "try looser limits, more freedom in the parts or another --seed"
 
 
