@@ -43,9 +43,18 @@ class Result:
                 (part.population.genes, part.population.scores) if has_members else scored
             )
             children += [scored] * bool(has_members and part.scored)
-        self._genes, self._scores = map(np.concatenate, zip(*members, *children, strict=True))
+        parts, scores = zip(*members, *children, strict=True)
+        # A run that has ended changes nothing more, so its genes are joined only if they are read.
+        self._parts = parts if reason else (np.concatenate(parts),)
+        self._scores = np.concatenate(scores)
         self._sizes = [len(genes) for genes, _ in members]
         self._members = sum(self._sizes)
+
+    @cached_property
+    def _genes(self) -> Array:
+        if len(self._parts) > 1:
+            self._parts = (np.concatenate(self._parts),)
+        return self._parts[0]
 
     def _fitness_of(self, scores: FloatArray) -> FloatArray:
         failed = scores[..., VIOLATION, None] == np.inf

@@ -39,9 +39,9 @@ class Migration:
             is_alone = len(population.scores) == 1
             if len(rows) and (not is_alone or is_better(theirs[rows[0]], population.scores[0])):
                 arrivals = np.concatenate([genes[source] for source in sources])[rows]
-                # Copies, since a strategy's memory may be a view of them.
-                population.genes = population.genes.copy()
-                population.scores = population.scores.copy()
+                if population.memory:  # which may be a view of them
+                    population.genes = population.genes.copy()
+                    population.scores = population.scores.copy()
                 self.strategy.welcome(population, free[: len(rows)], arrivals, theirs[rows])
 
     def _choose(self, population: Population) -> tuple[IntArray, IntArray]:
