@@ -1,6 +1,5 @@
 """Designing a filter: the search, and what it found."""
 
-from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from time import perf_counter
@@ -11,10 +10,11 @@ import numpy as np
 from speciate.circuits.circuit import Circuit
 from speciate.circuits.finishing import Finished, finish
 from speciate.circuits.margins import Margin
-from speciate.circuits.method import CircuitSearch
+from speciate.circuits.method import CHAMPIONS, CircuitSearch
 from speciate.circuits.search import UNMET, DesignFitness, TalliedCircuits
 from speciate.circuits.specification import FilterSpecification
 from speciate.circuits.workshop import Terms, Workshop
+from speciate.engine.interrupts import InterruptGuard
 from speciate.engine.islands.recipe import Islands
 from speciate.engine.optimize import minimize
 from speciate.engine.result import Result
@@ -24,7 +24,6 @@ PATIENCE = 300
 """Generations without a better circuit after which a search ends."""
 _GOOD_YIELD = 0.95
 _YIELD_PER_PART, _DECIBELS_PER_PART = 0.02, 0.05  # what a part must gain to be worth adding
-_FINALISTS = 8
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,8 @@ class Design:
     Attributes:
         circuit: Its values are exactly those to write out.
         margins: One for each limit of each band, in the bands' order.
-        simulations: How many times a circuit was solved over frequency, tuning included.
+        simulations: How many times a circuit was solved over frequency, tuning and checks
+            included. A solve with slopes counts once more for each output.
         seed: The seed, also when it was drawn at random. Pass it to repeat the search.
         reason: Why the search ended: "max_stall" when it stopped finding better circuits,
             "max_evaluations", "max_seconds" or "interrupted".
@@ -96,27 +96,39 @@ def design_circuit(
     options |= {"max_evaluations": max_evaluations, "max_seconds": max_seconds}
     options |= {"max_stall": PATIENCE if max_stall is None else max_stall}
     options |= {"islands": islands, "executor": executor}
-    terms, found, simulations = Terms(), list[Finished](), 0
-    while True:
-        result, finished, spent = _search(space, terms, options)
-        found, simulations = [*found, finished], simulations + spent
-        best = max(found, key=_worth)
-        if not (best.met or terms.wide):
-            terms = Terms(wide=True)
-        elif (
-            best.met and best.yield_ is not None and best.yield_ < _GOOD_YIELD and not terms.robust
-        ):
-            terms = terms._replace(robust=True)
-        else:
+    terms: Terms | None = Terms()
+    found, simulations = list[Finished](), 0
+    while terms is not None:
+        try:
+            result = minimize(
+                DesignFitness(space, terms), space, method=CircuitSearch(space, terms), **options
+            )
+        except KeyboardInterrupt:  # before this search had a circuit
+            if not found:
+                raise
+            reason = "interrupted"
             break
-        if max_evaluations is not None:
-            options["max_evaluations"] -= result.evaluations
+        with InterruptGuard() as guard:
+            finished, spent = _finish(specification, terms, result)
+        found, simulations = [*found, finished], simulations + spent
+        reason = "interrupted" if guard.is_pending else result.reason
+        terms = _next_terms(terms, max(found, key=_worth)) if reason == "max_stall" else None
+        options |= {"seed": result.seed, "initial": [result.best]}
         if max_seconds is not None:
             options["max_seconds"] = max(max_seconds - (perf_counter() - began), 0)
-        if result.reason != "max_stall" or options["max_evaluations"] == 0:
-            break
-        options |= {"seed": result.seed, "initial": [result.best]}
-    return Design(best.circuit, best.margins, simulations, result.seed, result.reason, best.yield_)
+        if max_evaluations is not None:
+            options["max_evaluations"] -= result.evaluations
+            terms = terms if options["max_evaluations"] else None
+    best = max(found, key=_worth)
+    return Design(best.circuit, best.margins, simulations, options["seed"], reason, best.yield_)
+
+
+def _next_terms(terms: Terms, best: Finished) -> Terms | None:
+    """Those of another search, if one could help."""
+    if not best.met:
+        return None if terms.wide else Terms(wide=True)
+    is_fragile = best.yield_ is not None and best.yield_ < _GOOD_YIELD
+    return terms._replace(robust=True) if is_fragile and not terms.robust else None
 
 
 def _worth(option: Finished) -> tuple[bool, float]:
@@ -126,20 +138,18 @@ def _worth(option: Finished) -> tuple[bool, float]:
     return False, min(margin.decibels for margin in option.margins) - _DECIBELS_PER_PART * parts
 
 
-def _search(
-    space: TalliedCircuits, terms: Terms, options: dict[str, Any]
-) -> tuple[Result, Finished, int]:
-    """One run, its finished circuit, and the simulations of both."""
-    method = CircuitSearch(space, terms)
-    result = minimize(DesignFitness(space, terms), space, method=method, **options)
-    members: Sequence[Any] = result.population
+def _finish(
+    specification: FilterSpecification, terms: Terms, result: Result
+) -> tuple[Finished, int]:
+    """A search's best circuit as it is written out, and all the simulations that it took."""
+    members = result.population
     equals = (members[at] for at in np.flatnonzero(result.population_fitness == result.fitness))
-    finalists = list({each.packed: each for each in (result.best, *equals)}.values())[:_FINALISTS]
-    netlists, specification = [each.netlist for each in finalists], space.specification
+    finalists = list({each.packed: each for each in (result.best, *equals)}.values())[:CHAMPIONS]
+    netlists = [each.netlist for each in finalists]
     # Centring for the tolerance can cost the nominal limits, so both ways are tried.
     ways = (False, True) if specification.tolerance else (False,)
     workshops = [Workshop(specification, terms._replace(robust=way), 1) for way in ways]
     finished = [finish(each, result.seed, netlists, result.fitness < UNMET) for each in workshops]
     firsts = np.unique(result.population_island, return_index=True)[1]
     simulations = sum(each.simulations for each in (*workshops, *(members[at] for at in firsts)))
-    return result, max(finished, key=_worth), simulations
+    return max(finished, key=_worth), simulations

@@ -10,7 +10,7 @@ from speciate.circuits.circuit import Circuit
 from speciate.circuits.margins import Margin
 from speciate.circuits.netlist import to_circuit, to_netlist
 from speciate.circuits.tuning import ROOM
-from speciate.circuits.verifying import find_margins
+from speciate.circuits.verifying import SOLVES_A_MARGIN, find_margins
 from speciate.circuits.workshop import Batch, Workshop
 from speciate.compiled.arrays import Array
 from speciate.compiled.kernel import kernel
@@ -103,7 +103,7 @@ def measure_yield(workshop: Workshop, key: int, circuit: Circuit) -> float:
     met = 0
     for row in passed:
         points = workshop.points_for(copies.netlists[row], workshop.fine)
-        met += int(workshop.work(copies, points, row[None], spread=0.0)[0, ROOM] >= 0)
+        met += int(workshop.work(copies, points, np.array([row]), spread=0.0)[0, ROOM] >= 0)
     return met / YIELD_COPIES
 
 
@@ -124,7 +124,7 @@ def finish(workshop: Workshop, seed: int, netlists: list[Array], are_met: bool) 
     for netlist in sorted(netlists, key=merit, reverse=True):
         circuit = _written(workshop, netlist)
         options.append(Finished(circuit, find_margins(circuit), None))
-        workshop.simulations += 1
+        workshop.simulations += SOLVES_A_MARGIN * len(options[-1].margins)
         if options[-1].met:
             break
     best = options[-1] if options[-1].met else options[0]

@@ -21,6 +21,7 @@ from speciate.engine.state import LEARN, MUTATE, SELECT, Population, Problem
 from speciate.spaces.space import Genes
 from speciate.spaces.trees.nodes import BOX
 
+CHAMPIONS = 12
 _NICHE, _FIRST_BROOD, _BROOD_PER_PART = 8, 48, 8
 _RIVALS = 3  # tuning gives up on a child that will not beat this many of its size
 _LOWEST_BAR = 0.02
@@ -34,7 +35,8 @@ class CircuitSearch(Method):
     """Keeps the best few different circuits of each size, and starts afresh when they stall.
 
     Learning is Lamarckian: a child's values are tuned, and written to its tree, before it is
-    scored. The first member is a copy of the best ever. It has no children.
+    scored. The first few members are champions: circuits as good as the best ever, of
+    different shapes. They outlive a fresh start, and have no children.
     """
 
     space: Circuits
@@ -59,11 +61,13 @@ class _SizeNiches(Strategy):
         self.marks = np.arange(1, 2 * space.max_size, 2) ** 9  # for hashing a tree's shape
         # Scoring solves once, and again if it finds a resonance between the points.
         self.scoring = 2 * (1 + space.bench.outputs * terms.robust)
+        self.propose(Population.empty(problem, 0))  # compiles before a time limit's clock starts
 
     def propose(self, population: Population) -> Genes:
         space, workshop = self.space, self.workshop
         if not population.memory:
             population.memory.update(simulations=np.zeros(1, np.int64), progress=np.zeros(2))
+            population.memory["champions"] = np.zeros(1, np.int64)
         children, bars = self._vary(population)
         batch, knobs = grow_batch(space, children)
         bars, workshop.simulations = bars[batch.counts - space.bench.first_part], 0
@@ -78,7 +82,8 @@ class _SizeNiches(Strategy):
 
     def _vary(self, population: Population) -> tuple[Genes, FloatArray]:
         """Untuned children, and for each size the misfit that is worth beating."""
-        genes, scores = population.genes[1:], population.scores[1:]
+        champions = population.memory["champions"][0]
+        genes, scores = population.genes[champions:], population.scores[champions:]
         most, bars = self.space.specification.max_parts, np.full(MAX_PARTS + 1, math.inf)
         if len(genes):
             costs, parts = scores[:, COST], count_parts(genes)
@@ -99,23 +104,28 @@ class _SizeNiches(Strategy):
         return children, bars
 
     def absorb(self, population: Population, children: Genes, scores: FloatArray) -> None:
-        progress, is_fresh = population.memory["progress"], len(population.genes) < 2
-        genes = np.concatenate([children, population.genes[1:], population.genes[:1]])
-        every = np.concatenate([scores, population.scores[1:], population.scores[:1]])
-        costs = every[:, COST]
-        kept = costs[: len(children) + len(population.genes[1:])].argsort(kind="stable")
-        lead, parts = costs[kept[0]], count_parts(genes)
-        # Circuits of one shape, or of one size and misfit, count as the same. The newer stays.
+        progress, champions = population.memory["progress"], population.memory["champions"]
+        is_fresh = len(population.genes) == champions[0]
+        genes = np.concatenate([children, np.roll(population.genes, -champions[0], axis=0)])
+        every = np.concatenate([scores, np.roll(population.scores, -champions[0], axis=0)])
+        costs, parts = every[:, COST], count_parts(genes)
         shapes = np.where(genes[:, 1:-1] < BOX, 0, genes[:, 1:-1]) @ self.marks
+
+        kept = costs[: len(costs) - champions[0]].argsort(kind="stable")
+        lead = costs[kept[0]]
+        # Circuits of one shape, or of one size and misfit, count as the same. The newer stays.
         for traits in shapes, np.where(costs < UNMET, shapes, costs + 2 * WORST * parts):
             kept = kept[np.sort(np.unique(traits[kept], return_index=True)[1])]
         kept = kept[_ranks_within(parts[kept], costs[kept]) < _NICHE]
         kept = kept[parts[kept] <= lead + _OVER]
-
         if is_fresh or lead < progress[0] - _GAIN:
             progress[:] = lead, 0
         progress[1] += 1
-        kept = np.append(costs.argmin(), kept if progress[1] <= _STALL else kept[:0])
+
+        best = np.flatnonzero(costs == costs.min())
+        best = best[np.unique(shapes[best], return_index=True)[1][:CHAMPIONS]]
+        champions[0] = len(best)
+        kept = np.append(best, kept if progress[1] <= _STALL else kept[:0])
         population.genes, population.scores = genes[kept], every[kept]
 
     def welcome(

@@ -25,7 +25,7 @@ class Desk(NamedTuple):
     """One netlist with a knob for each part, and room to work on it."""
 
     netlist: Array
-    count: int
+    rows: int
     knobs: int
     spread: float
     """A random error in each part, in decades. Limits must hold with the error that it causes."""
@@ -59,10 +59,10 @@ def misfit(desk: Desk, bench: Bench, points: Points, aim: float, with_slopes: bo
     rooms, tally, count = at(desk.notes, ROOMS), at(desk.notes, TALLY), len(hertz)
     if with_slopes or desk.spread:
         tally[SPENT] += 1 + bench.outputs
-        valid = differentiate(desk.netlist, desk.count, bench, hertz, volts, slopes, desk.work)
+        valid = differentiate(desk.netlist, desk.rows, bench, hertz, volts, slopes, desk.work)
     else:
         tally[SPENT] += 1
-        valid = solve(desk.netlist, desk.count, bench, hertz, volts, desk.work)
+        valid = solve(desk.netlist, desk.rows, bench, hertz, volts, desk.work)
     if not valid:
         return math.inf
     total, missing = 0.0, 0
@@ -77,11 +77,17 @@ def misfit(desk: Desk, bench: Bench, points: Points, aim: float, with_slopes: bo
             for knob in range(knobs):
                 variance += slopes[knob, column] * slopes[knob, column]
             error = desk.spread * math.sqrt(variance)
-            least, most = size * size / (size + error), size + error
-            lowest, lower_steepness = level(least * least * gain)
+            # In a pass band the error adds to the reflection, so it costs volts even at a peak.
+            share, most = size * size * gain, size + error
+            growth = gain * size * error * steepness
+            least = share / (1 + error / size * (2 + growth))
+            lowest, lower_steepness = level(least)
             highest, steepness = level(most * most * gain)
             above, below = lowest - points.lows[point], points.highs[point] - highest
-            size, steepness = (size, lower_steepness) if above < below else (most, steepness)
+            if above < below:
+                steepness = lower_steepness * (1 + growth)
+            else:
+                size = most
         rooms[point] = weight * min(above, below)
         miss = aim - rooms[point]
         if miss > 0:
@@ -113,7 +119,7 @@ def least_room(desk: Desk, points: Points) -> float:
 @kernel
 def copy_values(desk: Desk, note: int, saving: bool) -> None:
     """Save the netlist's values in a row of the notes, or bring them back."""
-    netlist, values, first = desk.netlist, at(desk.notes, note), desk.count - desk.knobs
+    netlist, values, first = desk.netlist, at(desk.notes, note), desk.rows - desk.knobs
     for knob in range(desk.knobs):
         if saving:
             values[knob] = netlist[first + knob].value

@@ -41,7 +41,7 @@ class Points(NamedTuple):
         hertz = np.concatenate([self.hertz, hertz])
         order = np.lexsort((hertz, self.bands[rows]))
         rows = rows[order]
-        return Points(hertz[order], *(column[rows] for column in self[1:]))  # type: ignore[arg-type]
+        return Points(hertz[order], *(column[rows] for column in self[1:]))
 
 
 @kernel(inline=True)

@@ -72,7 +72,7 @@ def misfit_of(costs: FloatArray, parts: IntArray) -> FloatArray:
     return np.exp(np.minimum(costs - _OFFSET - _PRICE * parts, 100))
 
 
-@dataclass(frozen=True)
+@dataclass
 class DesignFitness(Fitness):
     """The count of parts if the limits are met, and otherwise the log of the misfit, priced."""
 

@@ -80,7 +80,7 @@ def _find_step(matrices: FloatArray, knobs: int, damping: float, step: FloatArra
 @kernel
 def _take_step(desk: Desk, task: Task, step: FloatArray) -> None:
     """Change the free parts by so many nepers, but keep them in range."""
-    for row in range(desk.count - desk.knobs, desk.count):
+    for row in range(desk.rows - desk.knobs, desk.rows):
         part, low, high = desk.netlist[row], task.lowest, task.highest
         if part.kind == CAPACITOR:
             low, high = 1 / high, 1 / low

@@ -15,6 +15,7 @@ from speciate.compiled.arrays import FloatArray
 
 _CROWDED_POINTS, _POINTS_A_DECADE = 200, 100
 _EXTREMES, _ZOOMS, _ZOOM_POINTS = 12, 5, 9
+SOLVES_A_MARGIN = 1 + _ZOOMS
 
 
 def find_margins(circuit: Circuit) -> tuple[Margin, ...]:
@@ -63,7 +64,9 @@ def _worst(
         ends = [grids[rows, (dips + step).clip(0, grids.shape[1] - 1)] for step in (-1, 0, 1)]
         halves = np.linspace(ends[:2], ends[1:], _ZOOM_POINTS // 2 + 1, axis=-1)
         grids = np.hstack([halves[0, :, :-1], halves[1]])
-        heights = np.nan_to_num(sign * _volts(circuit, band, grids), nan=math.inf)
+        volts = _volts(circuit, band, grids)
+        # A point with no one solution counts only if there is no other, and is then a miss.
+        heights = np.where(np.isnan(volts), math.inf, sign * volts)
         dips = heights.argmin(axis=1)
     place = heights.argmin()
-    return Margin(band, kind, limit, float(grids.flat[place]), float(sign * heights.flat[place]))
+    return Margin(band, kind, limit, float(grids.flat[place]), float(volts.flat[place]))

@@ -108,5 +108,5 @@ class Workshop:
             if not is_standard(self.rungs, netlist[self.bench.first_part :]):
                 results[row, ROOM] = -math.inf
             elif (points := self.points_for(netlist, self.fine)) is not self.fine:
-                results[row] = self.work(batch, points, row[None])
+                results[row] = self.work(batch, points, np.array([row]))
         return results[:, MISFIT] / FINE, results[:, ROOM] >= 0
