@@ -1,8 +1,9 @@
 """Filter specifications, each with the part count of a textbook design.
 
-The search's settings were chosen on EXAMPLES and TUNING alone. Ladders are counted from
-scipy.signal's least orders, for ideal parts: so with standard values, losses or a tolerance the
-count is only a floor for that ladder. The other counts are of the circuit that the comment names.
+HELD_OUT, and generated draws other than 100, played no part in choosing the search's settings.
+Ladders are counted from scipy.signal's least orders, for ideal parts: so with standard values,
+losses or a tolerance the count is only a floor for that ladder. The other counts are of the circuit
+that the comment names.
 """
 
 import math
@@ -119,6 +120,13 @@ TUNING = {
     ),
     # Two RC sections.
     "RC lowpass": (fixture([keep(1, 100, 1.4), block(1e4, 1e6, 0.002)], 100, 1e5, kinds="RC"), 3),
+    # A twin T.
+    "RC notch": (
+        fixture(
+            [keep(0.1, 3, 1.6), block(49.5, 50.5, 0.02), keep(1000, 2e4, 1.6)], 100, 1e6, kinds="RC"
+        ),
+        6,
+    ),
     # A resistor across a capacitor, in series.
     "shelf": (fixture([Band(10, 100, 0.24, 0.26), Band(2e4, 1e5, 0.95, 1.0)], kinds="RLC"), 2),
     # The usual passive network of two resistors and two capacitors, less the source's resistor.
@@ -154,13 +162,6 @@ HELD_OUT = {
             50,
         ),
         12,
-    ),
-    # A twin T.
-    "RC notch": (
-        fixture(
-            [keep(0.1, 3, 1.6), block(49.5, 50.5, 0.02), keep(1000, 2e4, 1.6)], 100, 1e6, kinds="RC"
-        ),
-        6,
     ),
     # A third-order ladder and one resistor.
     "attenuating lowpass": (

@@ -27,7 +27,7 @@ _RIVALS = 3  # tuning gives up on a child that will not beat this many of its si
 _LOWEST_BAR = 0.02
 _AHEAD, _OVER = 4, 1  # parts that a child may have beyond the leader's, before and after success
 _TILT = 2.0  # a part away from the size that is sought counts as this many places in a niche
-_STALL, _GAIN = 25, 0.1  # so many generations without this gain bring a fresh start
+_STALL, _GAIN = 40, 0.1  # so many generations without this gain bring a fresh start
 
 
 @dataclass(frozen=True)

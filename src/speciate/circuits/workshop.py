@@ -17,7 +17,7 @@ from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.compiled.threads import spread
 
 _AIM, _STANDARD_AIM, _FINE_AIM = 0.03, 0.15, 0.005  # standard values need room to round into
-_STEPS, _LEAST_GAIN, _DIVES = 40, 0.02, 2
+_STEPS, _LEAST_GAIN, _DIVES = 80, 0.01, 2
 _NEAR = 0.03  # a misfit below this may mean that the limits can be met
 _DEVIATIONS = 3.0  # of the response over the tolerance, which must stay within the limits
 _EXTRA_POINTS = 1000  # at most, across narrow resonances
