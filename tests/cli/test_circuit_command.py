@@ -44,7 +44,8 @@ def finds(monkeypatch):
 
 
 def test_the_report(circuit, finds):
-    finds(replace(MET, yield_=0.99996))
+    loose = replace(EASY, specification=replace(EASY.specification, tolerance=0.07))
+    finds(replace(MET, circuit=loose, yield_=0.99996))
     status, out, err = circuit("f.toml --netlist f.cir --plot f.PNG")
     assert (status, "1,234 simulations" in err) == (0, True)
     assert out.splitlines() == [
@@ -58,7 +59,7 @@ def test_the_report(circuit, finds):
         "  5 kHz to 100 kHz  <= 10 mV    9.49 mV  5 kHz  +0.455 dB",
         "",
         "Every limit is met, for the values as written.",
-        "Yield: 99.9% of random copies meet the limits, with each value off by up to 0%.",
+        "Yield: 99.9% of random copies meet the limits, with each value off by up to 7%.",
     ]
     assert Path("f.cir").read_text() == spice_deck(EASY)
     assert Path("f.PNG").read_bytes().startswith(b"\x89PNG")
