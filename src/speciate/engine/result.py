@@ -45,7 +45,7 @@ class Result:
             children += [scored] * bool(has_members and part.scored)
         parts, scores = zip(*members, *children, strict=True)
         # A run that has ended changes nothing more, so its genes are joined only if they are read.
-        self._parts = parts if reason else (np.concatenate(parts),)
+        self._parts: tuple[Array, ...] = parts if reason else (np.concatenate(parts),)
         self._scores = np.concatenate(scores)
         self._sizes = [len(genes) for genes, _ in members]
         self._members = sum(self._sizes)
