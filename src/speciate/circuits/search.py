@@ -81,6 +81,10 @@ class DesignFitness(Fitness):
     is_compiled = True
     part_seconds = math.inf
 
+    @staticmethod
+    def describe(cost: float) -> str:
+        return f"met with {cost:.0f} parts" if cost < UNMET else "limits not yet met"
+
     def bind(self, problem: Problem) -> Evaluate:
         workshop = Workshop(self.space.specification, self.terms, problem.threads)
 

@@ -67,6 +67,9 @@ class Fitness(ABC):
     is_compiled = False
     """Whether it runs none of the user's Python, so that several threads may each bind it."""
 
+    describe: Callable[[float], str] | None = None
+    """Words for a value on the progress bar, where the number would mean nothing to users."""
+
     forgiven: BaseException | None = None
     """The last exception that was scored as a failure."""
 

@@ -114,12 +114,10 @@ def _optimize(
     stopping = Stopping(
         Limits(**{name: given.get(name) for name in Limits.__annotations__}), problem
     )
-    watchers = Watchers(
-        stopping, ProgressBar(given.get("progress")), given.get("callback"), checkpoint
-    )
-
     vectorized = bool(given.get("vectorized"))
     fitness = _as_fitness(function, vectorized)
+    progress = ProgressBar(given.get("progress"), fitness.describe)
+    watchers = Watchers(stopping, progress, given.get("callback"), checkpoint)
     workers: Executor | int | None = given.get("executor")
     if workers is None and isinstance(fitness, PlainFitness) and given.get("workers", 1) > 1:
         workers = problem.threads
