@@ -17,9 +17,14 @@ from time import perf_counter, process_time
 import numpy as np
 
 import speciate as sp
-from speciate.circuits.fitness import UNSIMULATABLE, CircuitFitness, koza_lowpass, koza_targets
 from speciate.circuits.netlist import to_netlist
-from speciate.circuits.solver import SOLVER_CELLS, solve
+from speciate.circuits.simulation.solver import SOLVER_CELLS, solve
+from speciate.circuits.trees.fitness import (
+    UNSIMULATABLE,
+    CircuitFitness,
+    koza_lowpass,
+    koza_targets,
+)
 from speciate.engine.state import Problem
 
 CIRCUITS, ROUNDS, REPEATS = 480, 5, 40

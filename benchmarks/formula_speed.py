@@ -12,7 +12,7 @@ from plain_gp import FitConstants, ScaledError
 from pyoperon.sklearn import SymbolicRegressor
 
 import speciate as sp
-from speciate.formulas.evaluation import Evaluator
+from speciate.formulas.evaluation.evaluator import Evaluator
 from speciate.formulas.functions import BUILT_IN, choose_functions, formula_space
 
 ARITHMETIC = "add,sub,mul,div"

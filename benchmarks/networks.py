@@ -24,7 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
-from speciate.networks.dense_layers import TRAININGS
+from speciate.networks.dense.layers import TRAININGS
 from speciate.networks.estimators import NeuralClassifier, NeuralRegressor
 
 PEERS = ("mlp", "mlp-early")

@@ -9,7 +9,7 @@ from speciate.engine.fitness import Evaluate, Fitness
 from speciate.engine.learning import Improve, LocalSearch, Score
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import Problem
-from speciate.formulas.evaluation import ERROR, Evaluator
+from speciate.formulas.evaluation.evaluator import ERROR, Evaluator
 from speciate.spaces.space import Genes
 
 

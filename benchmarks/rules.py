@@ -17,7 +17,7 @@ import pandas as pd
 from sklearn.metrics import accuracy_score, recall_score
 from sklearn.model_selection import StratifiedKFold
 
-from speciate.rules.search import learn_rules
+from speciate.rules.search.learning import learn_rules
 from speciate.tables.frames import table_from_data
 
 

@@ -4,10 +4,10 @@ import numpy as np
 
 import speciate as sp
 from speciate.circuits.circuit import Part
-from speciate.circuits.fitness import koza_lowpass
 from speciate.circuits.netlist import make_bench, to_netlist
 from speciate.circuits.quantities import read_quantity
-from speciate.circuits.solver import SOLVER_CELLS, solve
+from speciate.circuits.simulation.solver import SOLVER_CELLS, solve
+from speciate.circuits.trees.fitness import koza_lowpass
 
 HERTZ = np.geomspace(1, 100_000, 101)
 LOWPASS = koza_lowpass("RLC")

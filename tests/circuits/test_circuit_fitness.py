@@ -9,7 +9,7 @@ from circuit_support import CROSSOVER, KNOWN, LOWPASS, circuit_of
 from support import assert_same_run
 
 import speciate as sp
-from speciate.circuits.fitness import (
+from speciate.circuits.trees.fitness import (
     UNSIMULATABLE,
     CircuitFitness,
     koza_lowpass,

@@ -12,7 +12,7 @@ from circuit_support import CROSSOVER, KNOWN, LOWPASS, SPECIFICATIONS
 
 import speciate as sp
 from speciate.circuits.circuit import Part
-from speciate.circuits.growth import grow, growth_room, retune
+from speciate.circuits.trees.growth import grow, growth_room, retune
 
 HERTZ = np.geomspace(30, 30_000, 5)
 NAMES = {"RESISTOR": "R", "INDUCTOR": "L", "CAPACITOR": "C"}

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 
 import speciate as sp
-from speciate.circuits import design, finishing, workshop
-from speciate.circuits.standard import mantissas
-from speciate.circuits.tuning import SIMULATIONS
+from speciate.circuits import design
+from speciate.circuits.finishing import choosing as finishing
+from speciate.circuits.tuning import workshop
+from speciate.circuits.tuning.standard import mantissas
+from speciate.circuits.tuning.values import SIMULATIONS
 from speciate.errors import InputError
 
 BANDS = [sp.Band(1, 1000, min_volts=0.97), sp.Band(1995, 1e5, max_volts=0.001)]

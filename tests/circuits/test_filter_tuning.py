@@ -6,17 +6,17 @@ import pytest
 from scipy import stats
 
 import speciate as sp
-from speciate.circuits import finishing
 from speciate.circuits.circuit import Part
-from speciate.circuits.method import CircuitSearch
+from speciate.circuits.finishing import choosing as finishing
+from speciate.circuits.finishing.verifying import find_margins
 from speciate.circuits.netlist import ELEMENT, make_bench, to_circuit, to_netlist
-from speciate.circuits.points import make_points
-from speciate.circuits.resonances import poles
-from speciate.circuits.search import TalliedCircuits, count_parts
-from speciate.circuits.standard import make_rungs, mantissas, nearest_rung
-from speciate.circuits.tuning import MISFIT, ROOM, SIMULATIONS
-from speciate.circuits.verifying import find_margins
-from speciate.circuits.workshop import Batch, Terms, Workshop
+from speciate.circuits.search.fitness import TalliedCircuits, count_parts
+from speciate.circuits.search.method import CircuitSearch
+from speciate.circuits.simulation.resonances import poles
+from speciate.circuits.tuning.points import make_points
+from speciate.circuits.tuning.standard import make_rungs, mantissas, nearest_rung
+from speciate.circuits.tuning.values import MISFIT, ROOM, SIMULATIONS
+from speciate.circuits.tuning.workshop import Batch, Terms, Workshop
 from speciate.engine.state import Problem
 
 BANDS = [sp.Band(1, 1000, min_volts=0.97), sp.Band(5000, 1e5, max_volts=0.01)]

@@ -18,7 +18,7 @@ from circuit_support import (
 import speciate as sp
 from speciate.circuits.circuit import Part
 from speciate.circuits.netlist import MAX_NODES, make_bench, to_netlist
-from speciate.circuits.solver import SOLVER_CELLS, differentiate
+from speciate.circuits.simulation.solver import SOLVER_CELLS, differentiate
 
 SOLVERS = pytest.mark.parametrize("respond", [fast_response, sp.Circuit.response])
 

@@ -9,8 +9,8 @@ from filters import KNOWN, awkward_circuit, fixture
 from speciate.circuits.circuit import Circuit
 from speciate.circuits.deck import named_parts
 from speciate.circuits.design import Design
-from speciate.circuits.drawing import picture_file, plot_design
-from speciate.circuits.layout import lay_out
+from speciate.circuits.drawing.layout import lay_out
+from speciate.circuits.drawing.picture import picture_file, plot_design
 from speciate.circuits.margins import Margin
 
 AWKWARD = [awkward_circuit(random.Random(seed)) for seed in range(150)]

@@ -57,7 +57,7 @@ def test_a_saved_model_predicts_each_row_in_the_command_and_in_python(speciate):
 
 
 def test_accuracy_is_not_measured_on_training_rows(speciate, monkeypatch):
-    from speciate.rules import search
+    from speciate.rules.search import learning as search
 
     sizes, learn = [], search.learn_rules
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from speciate.errors import InputError
-from speciate.formulas.evaluation import Evaluator
+from speciate.formulas.evaluation.evaluator import Evaluator
 from speciate.formulas.functions import BUILT_IN, Function, choose_functions, formula_space
 from speciate.spaces.trees.nodes import BOX, FIELD, SIZE_BITS
 

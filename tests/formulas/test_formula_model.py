@@ -14,10 +14,10 @@ import pytest
 import sympy
 
 from speciate import InputError, SymbolicRegressor
+from speciate.formulas.expressions.tree import evaluate
 from speciate.formulas.functions import BUILT_IN
+from speciate.formulas.inputs import Input, choose_inputs, symbol_names
 from speciate.formulas.model import Formula, Front, Vocabulary
-from speciate.formulas.model_inputs import Input, choose_inputs, symbol_names
-from speciate.formulas.model_tree import evaluate
 from speciate.tables.frames import table_from_data
 from speciate.tables.table import ColumnSpec
 

@@ -5,14 +5,14 @@ import pytest
 
 from speciate.compiled.threads import Scratch
 from speciate.errors import InputError
-from speciate.formulas import search
+from speciate.formulas.expressions.tree import evaluate, inputs_of, size_of, subtrees
 from speciate.formulas.functions import BUILT_IN, choose_functions, formula_space
-from speciate.formulas.model_tree import evaluate, inputs_of, size_of, subtrees
-from speciate.formulas.search import find_formulas
-from speciate.formulas.search_data import MOST_ROWS, prepare
-from speciate.formulas.search_fitness import Judge
-from speciate.formulas.search_intervals import are_defined, is_defined_in_parts
-from speciate.formulas.search_operators import SPARE, mark_new, vary
+from speciate.formulas.search import runs as search
+from speciate.formulas.search.data import MOST_ROWS, prepare
+from speciate.formulas.search.fitness import Judge
+from speciate.formulas.search.intervals import are_defined, is_defined_in_parts
+from speciate.formulas.search.operators import SPARE, mark_new, vary
+from speciate.formulas.search.runs import find_formulas
 from speciate.spaces.operators import each_pair
 
 X = np.random.default_rng(0).uniform(1, 5, (200, 3))

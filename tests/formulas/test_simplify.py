@@ -4,11 +4,11 @@ import random
 import numpy as np
 import pytest
 
+from speciate.formulas.expressions.text import Text
+from speciate.formulas.expressions.tree import evaluate
 from speciate.formulas.functions import BUILT_IN, DEFAULT_FUNCTIONS
-from speciate.formulas.model_text import Text
-from speciate.formulas.model_tree import evaluate
-from speciate.formulas.simplify import Tidier
-from speciate.formulas.simplify_trials import Sample, Trial
+from speciate.formulas.simplify.tidying import Tidier
+from speciate.formulas.simplify.trials import Sample, Trial
 
 NAMES = ["x", "y", "z", "t"]
 VALUES = np.random.default_rng(0).uniform([1, 1, -2, 1e9], [5, 5, 2, 1e9 + 6], (500, 4)).T

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from speciate import InputError
-from speciate.networks.dense import train
-from speciate.networks.dense_layers import ACTIVATIONS, TRAININGS
-from speciate.networks.dense_task import Course, Descent
+from speciate.networks.dense.layers import ACTIVATIONS, TRAININGS
+from speciate.networks.dense.task import Course, Descent
+from speciate.networks.dense.training import train
 
 XOR = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from speciate import InputError
-from speciate.networks import evolving
-from speciate.networks.dense import train
-from speciate.networks.dense_task import Course
+from speciate.networks.dense import evolving
+from speciate.networks.dense.task import Course
+from speciate.networks.dense.training import train
 
 EVOLVING = ["evolution", "baldwinian", "lamarckian"]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import speciate as sp
-from speciate.networks.cart import advance
+from speciate.networks.control.cart import advance
 
 MASSES, HALVES = np.array([0.1, 0.01]), np.array([0.5, 0.05])
 

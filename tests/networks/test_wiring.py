@@ -6,7 +6,7 @@ import pytest
 from support import assert_distribution, assert_same_run, crossed, uniform
 
 import speciate as sp
-from speciate.networks.wiring_genome import pick_cell, remove_unit
+from speciate.networks.wiring.genome import pick_cell, remove_unit
 
 XOR = sp.Wirings(2, 1)
 

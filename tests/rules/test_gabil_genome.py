@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import chisquare
 
 from speciate.compiled.stream import Stream
-from speciate.rules.gabil_genome import (
+from speciate.rules.gabil.genome import (
     AlignedCrossover,
     GABILMutation,
     Hypothesis,

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from speciate.errors import InputError
-from speciate.rules import search
-from speciate.rules.search import learn_rules
+from speciate.rules.search import learning as search
+from speciate.rules.search.learning import learn_rules
 from speciate.tables.table import CategoryColumn, NumberColumn, Table
 
 

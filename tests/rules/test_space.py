@@ -7,10 +7,10 @@ import pytest
 
 from speciate.rules.bitsets import index_rows
 from speciate.rules.features import discretise
-from speciate.rules.genome import LENGTH, SLOT, Problem, describe_costs, description_length
-from speciate.rules.growing import best_mask
 from speciate.rules.model import RuleList
-from speciate.rules.space import RuleLists
+from speciate.rules.search.genome import LENGTH, SLOT, Problem, describe_costs, description_length
+from speciate.rules.search.growing import best_mask
+from speciate.rules.search.space import RuleLists
 from speciate.tables.table import CategoryColumn, NumberColumn, Table
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from speciate.circuits.circuit import Circuit
-from speciate.circuits.finishing import Finished, finish
+from speciate.circuits.finishing.choosing import Finished, finish
 from speciate.circuits.margins import Margin
-from speciate.circuits.method import CHAMPIONS, CircuitSearch
-from speciate.circuits.search import UNMET, DesignFitness, TalliedCircuits
+from speciate.circuits.search.fitness import UNMET, DesignFitness, TalliedCircuits
+from speciate.circuits.search.method import CHAMPIONS, CircuitSearch
 from speciate.circuits.specification import FilterSpecification
-from speciate.circuits.workshop import Terms, Workshop
+from speciate.circuits.tuning.workshop import Terms, Workshop
 from speciate.engine.interrupts import InterruptGuard
 from speciate.engine.islands.recipe import Islands
 from speciate.engine.optimize import minimize

@@ -128,7 +128,7 @@ def _check_outputs(specification: Path, netlist: Path | None, plot: Path | None)
         raise InputError("--netlist and --plot need different files.")
     if plot.suffix.lower() not in _PICTURES:
         raise InputError(f"The name after --plot must end in .png, .svg or .pdf, unlike {plot}.")
-    from speciate.circuits.drawing import require_extra
+    from speciate.circuits.drawing.picture import require_extra
 
     require_extra()
 
@@ -145,7 +145,7 @@ def _deliver(design: Design, netlist: Path | None, plot: Path | None) -> None:
         if netlist is not None:
             write_atomically(netlist, deck.encode())
     if plot is not None:
-        from speciate.circuits.drawing import picture_file
+        from speciate.circuits.drawing.picture import picture_file
 
         write_atomically(plot, picture_file(design, plot.suffix[1:].lower()))
     if design.misses and design.reason != "interrupted":

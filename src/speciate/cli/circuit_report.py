@@ -3,8 +3,8 @@
 from speciate.circuits.circuit import Circuit
 from speciate.circuits.deck import named_parts
 from speciate.circuits.design import Design
+from speciate.circuits.finishing.peaks import stray_peaks
 from speciate.circuits.margins import Margin
-from speciate.circuits.peaks import stray_peaks
 from speciate.circuits.quantities import UNITS, spell
 from speciate.circuits.specification import MAX_PARTS
 from speciate.cli.terminal import aligned, wrapped

@@ -52,9 +52,9 @@ def formula(
     from speciate.cli.assessment import r2_lines
     from speciate.cli.training import check_destination, describe_table, read_table
     from speciate.cli.trials import plan_trial
-    from speciate.formulas.estimators_fit import learn_formulas
-    from speciate.formulas.estimators_linear import straight_line
+    from speciate.formulas.fitting import learn_formulas
     from speciate.formulas.functions import choose_functions
+    from speciate.formulas.linear import straight_line
     from speciate.formulas.model import MAX_SIZE
     from speciate.tables.model_files import save_model
     from speciate.tables.table import NumberColumn

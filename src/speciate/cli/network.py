@@ -101,7 +101,7 @@ def network(
     if classes:
         tested = Assessment(trial, y, classes, costs).lines(ours, _OURS)
     else:
-        from speciate.formulas.estimators_linear import straight_line
+        from speciate.formulas.linear import straight_line
 
         line = [straight_line(features.take(a), y[a], features.take(b)) for a, b in trial.folds]
         tested = r2_lines(trial, y, ours, np.concatenate(line), _OURS)

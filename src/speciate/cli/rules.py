@@ -75,7 +75,9 @@ def rules(
     costs, trial = cost_matrix(cost, classes), plan_trial(data, seed)
     describe_table(data)
 
-    from speciate.rules.search import learn_rules  # only now, so that bad input is refused quickly
+    from speciate.rules.search.learning import (
+        learn_rules,
+    )  # only now, so that bad input is refused quickly
     from speciate.rules.tradeoff import shorter_lists
 
     def learn(rows: Any, seconds: float | None) -> list["RuleList"]:

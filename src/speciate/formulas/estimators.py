@@ -14,7 +14,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from speciate.compiled.arrays import FloatArray
-from speciate.formulas.estimators_fit import learn_formulas
+from speciate.formulas.fitting import learn_formulas
 from speciate.formulas.functions import Function, choose_functions
 from speciate.formulas.model import Front
 from speciate.tables.estimators import TableEstimator, seed_from, target_name, threads_from

@@ -1,211 +1,171 @@
-"""A tree's error after linear scaling, and Levenberg-Marquardt steps on its constants.
-
-Both come from one matrix: the sums of products of the residuals, the roots of the weights, the
-centred values and the derivatives. Its lower triangle is stored, in rows of `stride` cells.
-"""
+"""From a table to a front of tidy formulas: what the estimator and the command both do."""
 
 import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from time import perf_counter
 
-from speciate.compiled.arrays import IntArray
-from speciate.compiled.kernel import kernel
-from speciate.compiled.maths import bits_of, from_bits
-from speciate.compiled.pointers import at
-from speciate.formulas.evaluation_code import (
-    CENTRED,
-    COLUMNS,
-    FIRST_CONSTANT,
-    ROOT,
-    VALUES,
-    Work,
-    differentiate,
-    translate,
-)
-from speciate.formulas.evaluation_machine import (
-    BLOCK,
-    CHUNK,
-    TILE,
-    add_moments,
-    add_tile,
-    execute,
-    magnitude,
-)
+import numpy as np
 
-UNIT, CENTRE, HEIGHT, SLOPE, SWEPT_SLOPE, BEST_OFFSET, BEST_SLOPE = range(7)
-"""`Work.line`: the standardised target is near height + slope * (value * unit - centre)."""
-_CANCELLING = 256  # a result this much smaller than its terms is worked out again
-_SWEEPS = 8
-# The first step is nearly Gauss-Newton's. After a failure, light damping would only fail again.
-_FIRST_DAMPING, _RETRY_DAMPING, _EASING, _STIFFENING = 1e-5, 1.0, 0.02, 10.0
+from speciate.compiled.arrays import FloatArray
+from speciate.errors import check_count, check_number
+from speciate.formulas.expressions.tree import Tree, evaluate
+from speciate.formulas.functions import AnyFunction, Function, choose_functions
+from speciate.formulas.inputs import choose_inputs
+from speciate.formulas.linear import gap_weights
+from speciate.formulas.model import MAX_SIZE, Formula, Front, Vocabulary
+from speciate.formulas.simplify.tidying import Tidier
+from speciate.formulas.simplify.trials import Sample, Trial
+from speciate.tables.table import Table
+
+_TIDYING_SHARE, _TIDYING_SECONDS = 0.08, 1.0  # of a time limit, and at most
+_CHECKED_ROWS, _PICK_ROWS, _OTHER_ROWS = 10_000, 5_000, 2_000
+_NEARLY_EXACT = 0.01
 
 
-@kernel(inline=True)
-def _precision(work: Work) -> float:
-    return 2.0**-52 if work.wide else 2.0**-23
+def learn_formulas(
+    table: Table,
+    y: FloatArray,
+    *,
+    seed: int,
+    target: str = "y",
+    weights: FloatArray | None = None,
+    functions: str | Iterable[str | AnyFunction] | None = None,
+    max_size: int | None = None,
+    max_seconds: float | None = None,
+    max_generations: int | None = None,
+    learning: str = "lamarckian",
+    threads: int | None = None,
+    started: float | None = None,
+) -> Front:
+    """Search and then tidy, all within `max_seconds` from `started`, a `perf_counter` reading."""
+    started = perf_counter() if started is None else started
+    chosen = choose_functions(functions)
+    cap = MAX_SIZE if max_size is None else check_count("max_size", max_size, 1, MAX_SIZE)
+    seconds = math.inf if max_seconds is None else check_number("max_seconds", max_seconds, 0)
+    if weights is not None and not weights.all():
+        table, y, weights = table.take(weights > 0), y[weights > 0], weights[weights > 0]
+    inputs, values = choose_inputs(table)
+    own = tuple(function for function in chosen if isinstance(function, Function))
+    vocabulary = Vocabulary(table.schema, inputs, own, target)
+    given = _Data(values, y, weights, vocabulary)
+    if (gaps := gap_weights(table, y)) is not None:
+        weights = gaps if weights is None else gaps * (weights / weights.max())
 
+    from speciate.formulas.search.runs import find_formulas  # slow to import, so on the clock
 
-@kernel
-def run_block(work: Work, count: int, offset: int, size: int) -> None:
-    """The one copy of the machine."""
-    execute(work.wide, (work.code, count, offset, size))
-
-
-@kernel
-def _settle_line(work: Work, stride: int) -> tuple[float, bool]:
-    """Move the line to the best one for the sums. Returns its error, and whether that is sure."""
-    sums, line = work.sums, work.line
-    weight, squares = sums[stride + 1], sums[2 * stride + 2] / sums[stride + 1]
-    mean, miss = sums[2 * stride + 1] / weight, sums[stride] / weight
-    variance, covariance = squares - mean * mean, sums[2 * stride] / weight - mean * miss
-    line[CENTRE] += mean
-    line[HEIGHT] += line[SLOPE] * mean + miss
-    # Values that differ by rounding alone are a constant, and must not be scaled up into a fit.
-    noise = (2 * _precision(work) * line[CENTRE]) ** 2
-    change = covariance / variance if variance > noise else -line[SLOPE]
-    line[SLOPE] += change
-    start = sums[0] / weight
-    error = start - miss * miss - change * (2 * covariance - change * variance)
-    sure = (start <= _CANCELLING * error + _precision(work) ** 2) & (
-        squares <= _CANCELLING * variance + noise
+    tidying = min(_TIDYING_SHARE * seconds, _TIDYING_SECONDS)
+    # Measuring the front, and checking the pick on every row, cannot be cut short.
+    checking = 0.04 + min(0.06 * seconds, 0.3) + 1.5e-5 * min(len(y), _CHECKED_ROWS) + 2e-7 * len(y)
+    left = max(seconds - tidying - checking - (perf_counter() - started), 0)
+    trees, pick = find_formulas(
+        values.T if inputs else np.zeros((len(y), 1)),
+        y,
+        seed=seed,
+        weights=weights,
+        functions=chosen,
+        max_size=None if max_size is None else cap,
+        max_seconds=left if math.isfinite(left) else None,
+        max_generations=max_generations,
+        learning=learning,
+        threads=threads,
     )
-    return (0.0 if error < 0 else error), sure
+    # Even a search that overran, as it does while compiling, deserves a tidy answer.
+    deadline = max(started + seconds - checking, perf_counter() + tidying / 2)
+    data = replace(given, weights=weights)
+    with np.errstate(all="ignore"):
+        front = _tidy_front(trees, pick, data, [f.name for f in chosen], cap, deadline)
+        return front if gaps is None else _measured(front, given.sample(_CHECKED_ROWS))
 
 
-@kernel
-def measure(work: Work, count: int, columns: int, size: int) -> float:
-    """Run the code on `size` bytes of rows, fill the sums and the line, and return the error.
-
-    The residuals are taken from a line that is fitted to the first few rows, so a small error is
-    not the difference of large sums. If that line proves poor, the rows are swept again.
-    """
-    wide, sums, line, operands = work.wide, work.sums, work.line, work.operands
-    stride = (columns + TILE - 1) // TILE * TILE
-    error, sweeps, offset, length = math.inf, 0, 0, min(size, BLOCK)
-    scaling = probing = True
-    run_block(work, count, 0, length)
-    line[UNIT] = 2.0**1000 if wide else 2.0**120
-    while sweeps < _SWEEPS:
-        if scaling:  # by a power of two, so that the squares of this block's values are in range
-            magnitude(wide, (operands[VALUES], offset, length, at(line, CENTRE)))
-            if not line[CENTRE] < math.inf:
-                return math.inf
-            if line[CENTRE] * line[UNIT] > 1:
-                line[UNIT] = from_bits(max(2046 - (bits_of(line[CENTRE]) >> 52), 1) << 52)
-            line[CENTRE] = line[HEIGHT] = line[SLOPE] = 0.0
-            error, scaling, offset = math.inf, False, 0
-        if not offset:
-            for cell in range(stride * stride):
-                sums[cell] = 0.0
-        length = min(size - offset, BLOCK)
-        if offset or sweeps:
-            run_block(work, count, offset, length)
-        add_moments(wide, (operands, line, offset, CHUNK if probing else length, sums, stride))
-        if not sums[0] + sums[2 * stride + 2] < math.inf:
-            scaling, sweeps = True, sweeps + 1
-            continue
-        if probing:
-            probing = False
-            if sums[stride + 1] > 0:
-                error, sure = _settle_line(work, stride)
-                if not error * sums[stride + 1] < 0.05 * sums[0]:
-                    line[HEIGHT] = line[SLOPE] = 0.0
-            continue
-        down = TILE
-        while down < stride:
-            across = 0
-            while across <= down:
-                first, second = at(operands, COLUMNS + down), at(operands, COLUMNS + across)
-                tile = at(sums, down * stride + across)
-                add_tile(wide, (first, second, offset, length, tile, stride))
-                across += TILE
-            down += TILE
-        offset += BLOCK
-        if offset >= size:
-            offset, sweeps = 0, sweeps + 1
-            line[SWEPT_SLOPE] = line[SLOPE]
-            error, sure = _settle_line(work, stride)
-            if sure:
-                break
-    return error if error < math.inf else math.inf
+def _measured(front: Front, sample: Sample) -> Front:
+    """With each R2 taken on this sample, and without the formulas that then gain nothing."""
+    kept: list[Formula] = []
+    for formula in front:
+        measured = replace(formula, r2=1 - Trial(formula.tree, sample).error)
+        if formula is front.chosen:
+            pick = len(kept)
+        if formula is front.chosen or not kept or measured.r2 > kept[-1].r2:
+            kept.append(measured)
+    return Front(tuple(kept), pick)
 
 
-@kernel
-def _step(
-    tree: IntArray, work: Work, columns: int, damping: float, line: tuple[float, float]
-) -> float:
-    """Put the next constants in `work.trial`, and return the gain that they promise.
+@dataclass(frozen=True)
+class _Data:
+    values: FloatArray
+    y: FloatArray
+    weights: FloatArray | None
+    vocabulary: Vocabulary
 
-    The residuals are regressed on all other columns, and only the derivatives are damped. So the
-    scaling is solved alongside, and constants that enter linearly need one step.
-    """
-    stride, kept, matrix = (columns + TILE - 1) // TILE * TILE, work.kept, work.matrix
-    for cell in range(stride * stride):
-        matrix[cell] = kept[cell]
-    noise, gain = 4 * _precision(work), 0.0
-    for pivot in range(ROOT, columns):
-        if pivot == FIRST_CONSTANT:
-            gain = 0.0
-            for row in range(pivot, columns):
-                matrix[row * (stride + 1)] *= 1 + damping
-        diagonal = pivot * (stride + 1)
-        # A column that is not finite, or that the earlier ones explain, is left out.
-        inverse = 1 / matrix[diagonal] if matrix[diagonal] > noise * kept[diagonal] else 0.0
-        matrix[diagonal] = inverse
-        if inverse:
-            gain += matrix[pivot * stride] ** 2 * inverse
-            for row in range(pivot + 1, columns):
-                share = matrix[row * stride + pivot] * inverse
-                matrix[row * stride] -= share * matrix[pivot * stride]
-                for column in range(pivot + 1, row + 1):
-                    matrix[row * stride + column] -= share * matrix[column * stride + pivot]
-    pivot = columns - 1
-    while pivot >= CENTRED:
-        inverse = matrix[pivot * (stride + 1)]
-        solution = matrix[pivot * stride] * inverse if inverse else 0.0
-        matrix[pivot * stride] = solution
-        if inverse:
-            for row in range(CENTRED, pivot):
-                matrix[row * stride] -= solution * matrix[pivot * stride + row]
-        pivot -= 1
-    scale = (line[1] + matrix[CENTRED * stride]) * line[0]
-    for column in range(FIRST_CONSTANT, columns):
-        node = work.nodes[column]
-        value = from_bits(tree[node]) + matrix[column * stride] / (scale * work.factors[node])
-        work.trial[node] = bits_of(value) if abs(value) < math.inf else tree[node]
-    return float(gain / kept[stride + 1])
+    def sample(self, most: int) -> Sample:
+        rows = np.linspace(0, len(self.y) - 1, min(most, len(self.y))).round().astype(np.intp)
+        weights = None if self.weights is None else self.weights[rows]
+        return Sample(self.values.take(rows, 1), self.y[rows], weights, self.vocabulary.functions)
+
+    def is_finite(self, tree: Tree) -> bool:
+        """On every row. A shorter table was checked whole when the error was measured."""
+        blocks = range(0, len(self.y) * (len(self.y) > _CHECKED_ROWS), _CHECKED_ROWS)
+        parts = (self.values[:, start : start + _CHECKED_ROWS] for start in blocks)
+        return all(np.isfinite(evaluate(tree, p, self.vocabulary.functions)).all() for p in parts)
 
 
-@kernel
-def fit(tree: IntArray, work: Work, steps: int, size: int) -> float:
-    """Try up to `steps` steps on `size` bytes of rows, and keep in `tree` those that help.
+def _tidy_front(
+    trees: Sequence[Tree], pick: int, data: _Data, allowed: list[str], cap: int, deadline: float
+) -> Front:
+    checked = data.sample(_CHECKED_ROWS)
+    samples = {True: data.sample(_PICK_ROWS), False: data.sample(_OTHER_ROWS)}
+    tidiers = {
+        thorough: Tidier(sample, allowed, lambda: perf_counter() < deadline)
+        for thorough, sample in samples.items()
+    }
+    merger = Tidier(checked, allowed, lambda: False)
 
-    Returns the error, and leaves the tree's offset and slope in `work.line`.
-    """
-    trial, line = work.trial, work.line
-    for cell in range(tree[0] + 1):
-        trial[cell] = tree[cell]
-    best, damping, unit, slope = math.inf, _FIRST_DAMPING / _EASING, 0.0, 0.0
-    enough = 1e-12 if work.wide else 1e-4
-    while True:
-        count, columns = translate(trial, work, steps > 0), FIRST_CONSTANT
-        if steps:
-            count, columns = differentiate(trial, work, count)
-        error = measure(work, count, columns, size)
-        better = error < best
-        if better:
-            best, damping = error, damping * _EASING
-            line[BEST_OFFSET] = line[HEIGHT] - line[SLOPE] * line[CENTRE]
-            line[BEST_SLOPE] = line[SLOPE] * line[UNIT]
-            for cell in range(tree[0] + 1):
-                tree[cell] = trial[cell]
-        if columns == FIRST_CONSTANT or best == math.inf:
-            return best
-        if better:
-            unit, slope = line[UNIT], line[SWEPT_SLOPE]
-            for cell in range(((columns + TILE - 1) // TILE * TILE) ** 2):
-                work.kept[cell] = work.sums[cell]
-        else:
-            damping = max(damping * _STIFFENING, _RETRY_DAMPING)
-        gain = _step(tree, work, columns, damping, (unit, slope))
-        if not gain > enough * best + _precision(work) ** 2 / 16:
-            return best
-        steps -= 1
+    # Rows that mix the columns' values anew, where a moved pole would show.
+    probes = [np.roll(values, 37 * at) for at, values in enumerate(samples[False].values)]
+
+    def reach(tree: Tree) -> FloatArray:
+        return np.atleast_1d(np.abs(evaluate(tree, probes, checked.functions) - checked.mean))
+
+    def is_tame(tree: Tree, raw: Tree) -> bool:
+        known = np.isfinite(before := reach(raw))
+        bound = (
+            2 * before.max(where=known, initial=0) + np.ptp(checked.y) + 1e-12 * abs(checked.mean)
+        )
+        return bool(((reach(tree) <= bound) | ~known).all())
+
+    def tidied(tree: Tree, thorough: bool) -> Trial | None:
+        """The tidiest version that keeps to the cap, and that rows outside its sample bear out."""
+        raw = Trial(tree, checked)
+        limit = raw.error * (1 + (30 + 3 * len(raw.free)) / samples[thorough].rows)
+        for tidier in (tidiers[thorough], merger, None):
+            trial = raw if tidier is None else Trial(tidier.tidy(tree, thorough), checked)
+            sound = trial.error <= limit + 30 * checked.floor and trial.error < math.inf
+            sound = sound and len(trial.nodes) <= cap and is_tame(trial.tree, tree)
+            if sound and (not thorough or data.is_finite(trial.tree)):
+                return trial
+        return None
+
+    found: list[Trial] = []
+    for at in sorted(range(len(trees)), key=lambda at: abs(at - pick)):
+        # If the pick cannot stand, the next shorter formula is the safe one to take.
+        if (found or at <= pick) and (trial := tidied(trees[at], not found)):
+            found.append(trial)
+    if all(len(trial.nodes) > 1 for trial in found):
+        found.append(tidied(checked.mean, False) or Trial(checked.mean, checked))
+    chosen = found[0]
+    if chosen.error < _NEARLY_EXACT:  # tidying may have shown that another one says it in less
+        limit = chosen.error + 4 * chosen.noise() + checked.floor
+        rivals = [trial for trial in found if trial.error <= limit and data.is_finite(trial.tree)]
+        chosen = min(rivals, key=lambda trial: len(trial.nodes), default=chosen)
+
+    front: list[Trial] = []
+    for trial in sorted(found, key=lambda t: (len(t.nodes), t is not chosen, t.error)):
+        size = len(trial.nodes)
+        gains = not front or (
+            size > len(front[-1].nodes)
+            and trial.error + trial.noise() + checked.floor < front[-1].error
+        )
+        if trial is chosen or (gains and (size >= len(chosen.nodes) or trial.error > chosen.error)):
+            front.append(trial)
+    formulas = tuple(Formula(trial.tree, 1 - trial.error, data.vocabulary) for trial in front)
+    return Front(formulas, front.index(chosen))

@@ -90,7 +90,7 @@ class Function:
 
     def numpy(self, *arguments: Any) -> Any:
         """The function of each element."""
-        from speciate.formulas.functions_own import apply  # Numba is slow to import
+        from speciate.formulas.evaluation.own_functions import apply  # Numba is slow to import
 
         return apply(self, *arguments)
 

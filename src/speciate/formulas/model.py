@@ -11,10 +11,10 @@ import numpy as np
 
 from speciate.compiled.arrays import FloatArray
 from speciate.errors import InputError, check_count
+from speciate.formulas.expressions.text import Latex, Text, latex_name
+from speciate.formulas.expressions.tree import Tree, evaluate, inputs_of, size_of, subtrees
 from speciate.formulas.functions import BUILT_IN, AnyFunction, Function
-from speciate.formulas.model_inputs import Input, escaped, shown, symbol_names
-from speciate.formulas.model_text import Latex, Text, latex_name
-from speciate.formulas.model_tree import Tree, evaluate, inputs_of, size_of, subtrees
+from speciate.formulas.inputs import Input, escaped, shown, symbol_names
 from speciate.tables.model_files import Fields, schema_to_json
 from speciate.tables.table import Column, Schema, Table
 from speciate.tables.words import quoted
@@ -97,7 +97,7 @@ class Formula:
 
     def sympy(self) -> Any:
         """As a SymPy expression, with a `Symbol` named after each column or test."""
-        from speciate.formulas.model_sympy import to_sympy
+        from speciate.formulas.expressions.symbolic import to_sympy
 
         return to_sympy(self.tree, self.vocabulary.names, self.vocabulary.functions)
 

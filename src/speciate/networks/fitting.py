@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from speciate.compiled.arrays import Array, FloatArray
-from speciate.networks.dense import train
+from speciate.networks.dense.training import train
 from speciate.networks.encoding import Encoding, Scale
 from speciate.networks.model import NetworkModel
 from speciate.tables.table import Table

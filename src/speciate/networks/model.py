@@ -9,7 +9,7 @@ import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.errors import InputError
-from speciate.networks.dense_layers import ACTIVATIONS, Layers
+from speciate.networks.dense.layers import ACTIVATIONS, Layers
 from speciate.networks.encoding import Encoding, Scale, read_scale
 from speciate.tables.model_files import Fields, schema_to_json
 from speciate.tables.table import Table

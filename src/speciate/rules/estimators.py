@@ -194,7 +194,7 @@ class RuleClassifier(RuleEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn rules from an array, a list of rows, or a pandas or Polars frame."""
-        from speciate.rules.search import learn_rules
+        from speciate.rules.search.learning import learn_rules
 
         table, labels = self._start(X, y)
         rules = learn_rules(

@@ -129,13 +129,13 @@ class RuleList:
 
     def to_sql(self, labels: Sequence[Any] | None = None) -> str:
         """An SQLite CASE expression for a row's class, or for its entry in `labels`."""
-        from speciate.rules.export_sql import to_sql
+        from speciate.rules.export.sql import to_sql
 
         return to_sql(self, self._plain(labels))
 
     def to_python(self, labels: Sequence[Any] | None = None) -> str:
         """Source that defines `predict(row)`, which gives a class, or its entry in `labels`."""
-        from speciate.rules.export_python import to_python
+        from speciate.rules.export.python import to_python
 
         return to_python(self, self._plain(labels))
 

@@ -1,0 +1,1 @@
+"""Schematics and plots of responses."""

@@ -1,0 +1,1 @@
+"""The search for a filter's wiring, on the engine's loop."""

@@ -1,0 +1,1 @@
+"""What a netlist does at each frequency."""

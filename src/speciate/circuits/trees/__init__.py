@@ -1,0 +1,1 @@
+"""Trees as genomes, and how they grow into netlists."""

@@ -1,0 +1,1 @@
+"""Fitting a netlist's values to a specification."""

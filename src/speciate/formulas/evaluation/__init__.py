@@ -1,0 +1,1 @@
+"""Running trees on a table at speed, and fitting their constants."""

@@ -1,0 +1,1 @@
+"""A formula as plain data, and the ways to write it."""

@@ -1,0 +1,1 @@
+"""The search for formulas, on the engine's loop."""

@@ -1,0 +1,1 @@
+"""Making a formula short and its constants tidy, without making it worse."""

@@ -1,0 +1,1 @@
+"""Layered networks that learn from tables."""

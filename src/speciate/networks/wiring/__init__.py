@@ -1,0 +1,1 @@
+"""Networks whose wiring evolves as well as their weights."""

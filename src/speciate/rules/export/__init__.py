@@ -1,0 +1,1 @@
+"""Rule lists as code in other languages."""

@@ -1,0 +1,1 @@
+"""GABIL, the classic learner of rule sets as bit strings."""
