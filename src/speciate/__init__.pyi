@@ -1,3 +1,5 @@
+from .analysis.schema import Schema as Schema
+from .analysis.tracker import Tracker as Tracker
 from .circuits.circuit import Circuit as Circuit
 from .circuits.deck import spice_deck as spice_deck
 from .circuits.design import design_circuit as design_circuit
@@ -73,9 +75,9 @@ from .spaces.exchange import UniformCrossover as UniformCrossover
 from .spaces.integers import Integers as Integers
 from .spaces.integers_operators import ResetMutation as ResetMutation
 from .spaces.integers_operators import StepMutation as StepMutation
-from .spaces.mixed import BlockCrossover as BlockCrossover
-from .spaces.mixed import BlockMutation as BlockMutation
 from .spaces.mixed import Mixed as Mixed
+from .spaces.mixed_operators import BlockCrossover as BlockCrossover
+from .spaces.mixed_operators import BlockMutation as BlockMutation
 from .spaces.permutation import Permutation as Permutation
 from .spaces.permutation_crossovers import CycleCrossover as CycleCrossover
 from .spaces.permutation_crossovers import EdgeCrossover as EdgeCrossover
@@ -91,8 +93,8 @@ from .spaces.reals_operators import GaussianMutation as GaussianMutation
 from .spaces.reals_operators import PolynomialMutation as PolynomialMutation
 from .spaces.reals_operators import SimulatedBinaryCrossover as SimulatedBinaryCrossover
 from .spaces.subset import Subset as Subset
-from .spaces.subset import SubsetCrossover as SubsetCrossover
-from .spaces.subset import SubsetMutation as SubsetMutation
+from .spaces.subset_operators import SubsetCrossover as SubsetCrossover
+from .spaces.subset_operators import SubsetMutation as SubsetMutation
 from .spaces.trees.custom import ProgramCrossover as ProgramCrossover
 from .spaces.trees.custom import ProgramMutation as ProgramMutation
 from .spaces.trees.operators import ConstantMutation as ConstantMutation

@@ -66,7 +66,7 @@ class Run:
 
     def result(self, reason: str) -> Result:
         """The run so far."""
-        return Result(self.search.problem, self.search.state, self.seed, reason)
+        return Result(self.search, self.seed, reason)
 
     def finish(self) -> Result:
         """Run to the end."""

@@ -64,4 +64,4 @@ class Optimizer:
     @property
     def result(self) -> Result:
         """The search so far."""
-        return Result(self._search.problem, self._search.state, self._seed, "")
+        return Result(self._search, self._seed, "")

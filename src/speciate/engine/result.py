@@ -2,16 +2,29 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.engine.history import as_records
+from speciate.engine.method import Method
 from speciate.engine.pareto import hypervolume, non_dominated
 from speciate.engine.scores import COST, VIOLATION
-from speciate.engine.state import Problem, State
+from speciate.engine.search import Search
+from speciate.engine.state import Problem
 from speciate.errors import InputError
+from speciate.spaces.space import Genes
+
+
+class Setting(NamedTuple):
+    """How a run that is under way searches, for those who watch it."""
+
+    problem: Problem
+    method: Method
+    is_repaired: bool
+    has_members: bool
+    """Whether the first generation is finished."""
 
 
 class Result:
@@ -26,7 +39,16 @@ class Result:
         seed: The seed, also when it was drawn at random. Pass it to repeat the run.
     """
 
-    def __init__(self, problem: Problem, state: State, seed: int, reason: str) -> None:
+    def __init__(self, search: Search, seed: int, reason: str) -> None:
+        problem, state = search.problem, search.state
+        # A finished run lets go of its method, whose functions might not survive pickling.
+        self.setting = (
+            None
+            if reason
+            else Setting(
+                problem, search.method, search.repair_one is not None, state.generations > 0
+            )
+        )
         self.evaluations, self.failures = state.evaluations, state.failures
         self.generations = max(state.generations - 1, 0)
         self.reason, self.seed = reason, seed
@@ -55,6 +77,10 @@ class Result:
         if len(self._parts) > 1:
             self._parts = (np.concatenate(self._parts),)
         return self._parts[0]
+
+    def members(self) -> tuple[Genes, FloatArray]:
+        """The last population as it is stored: its genes and its scores."""
+        return self._genes[: self._members], self._scores[: self._members]
 
     def _fitness_of(self, scores: FloatArray) -> FloatArray:
         failed = scores[..., VIOLATION, None] == np.inf
