@@ -8,6 +8,7 @@ import numpy as np
 from speciate.cli.terminal import aligned, columns_taken, printable, width, wrapped
 from speciate.cli.trials import Trial
 from speciate.compiled.arrays import Array, FloatArray
+from speciate.tables.table import Table
 
 _NAME_WIDTH = 24
 _MOST_CONFUSIONS = 3
@@ -67,12 +68,14 @@ class Assessment:
         return np.concatenate(answers)
 
 
-def r2_lines(
-    trial: Trial, y: FloatArray, ours: FloatArray, line: FloatArray, model: str
-) -> list[str]:
+def r2_lines(trial: Trial, table: Table, y: FloatArray, ours: FloatArray, model: str) -> list[str]:
     """R2 on the test rows beside a straight line's, leaving out rows where ours is NaN."""
+    from speciate.formulas.linear import straight_line
     from speciate.formulas.model import r2_text
 
+    line = np.concatenate(
+        [straight_line(table.take(seen), y[seen], table.take(test)) for seen, test in trial.folds]
+    )
     valued = ~np.isnan(ours)
     truth = trial.tested(y)[valued]
     scores = [

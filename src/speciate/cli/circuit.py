@@ -13,7 +13,7 @@ from typer import Argument, Exit, Option
 from speciate.cli import options
 from speciate.cli.optimize import INFEASIBLE, INTERRUPTED, stops_keep_the_result
 from speciate.cli.terminal import complain, remark, say
-from speciate.errors import InputError, check_count
+from speciate.errors import InputError
 from speciate.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
@@ -82,9 +82,8 @@ def circuit(
 
     started = perf_counter()
     options.check_run(seed, workers, max_seconds)
-    for name, count in (("--max-evaluations", max_evaluations), ("--islands", islands)):
-        if count is not None:
-            check_count(name, count)
+    options.check_limit("--max-evaluations", max_evaluations)
+    options.check_limit("--islands", islands)
     given = {"kinds": kinds, "max_parts": max_parts, "values": values, "tolerance": tolerance}
     changes = {
         key: it for key, it in (given | {"inductor_q": inductor_q}).items() if it is not None

@@ -1,4 +1,8 @@
-"""Generated tables, so that the commands can be tried without a file."""
+"""Generated tables, so that the commands can be tried without a file.
+
+They stand for fixed files, and no seed changes them. So they draw from `RandomState`, whose draws
+NumPy has frozen, and not from a `Stream`, for which `predict --example` would have to load Numba.
+"""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -29,7 +33,7 @@ class Example(NamedTuple):
 
 def write_loans(path: Path) -> None:
     """Write the table, which is the same every time."""
-    random = np.random.RandomState(1993)  # unlike Generator's, its draws are frozen across versions
+    random = np.random.RandomState(1993)
     income = random.lognormal(10.7, 0.45, _ROWS).round(-3)
     debt = random.beta(2, 5, _ROWS).round(2)
     history = random.choice(["good", "fair", "poor"], _ROWS, p=[0.5, 0.35, 0.15])

@@ -2,32 +2,22 @@
 
 import re
 from dataclasses import replace
-from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from speciate.cli import options
-from speciate.cli.terminal import aligned, remark, say, width, wrapped
-from speciate.errors import check_count
+from speciate.cli.terminal import aligned, say, width, wrapped
 
 if TYPE_CHECKING:
     from speciate.formulas.model import Front
-    from speciate.tables.reading import Overrides
 
 _MOST_SIZES = 12
 
 
-@options.reads_table(options.column_options, options.file_options)
+@options.learns
 def formula(
-    overrides: "Overrides",
-    table: options.TablePath = None,
-    example: options.Example = False,
-    target: options.Target = None,
-    seed: options.Seed = 0,
-    save: options.Save = None,
-    group: options.Group = None,
-    time: options.Time = None,
+    job: options.Job,
     functions: Annotated[
         str | None, Option(metavar="NAMES", help="What to build from, as in add,mul,exp,tanh.")
     ] = None,
@@ -40,65 +30,44 @@ def formula(
     max_generations: Annotated[
         int | None, Option(metavar="N", help="A limit on each search.")
     ] = None,
-    max_seconds: Annotated[
-        float | None, Option(metavar="S", help="A time limit, shared among the searches.")
-    ] = None,
-    workers: options.Workers = None,
-    cluster: options.Cluster = None,
 ) -> None:
     """Find a formula that predicts a column of numbers."""
     import numpy as np
 
     from speciate.cli.assessment import r2_lines
-    from speciate.cli.training import check_destination, describe_table, read_table
+    from speciate.cli.training import deliver, describe_table, read_table
     from speciate.cli.trials import plan_trial
     from speciate.formulas.fitting import learn_formulas
     from speciate.formulas.functions import choose_functions
-    from speciate.formulas.linear import straight_line
     from speciate.formulas.model import MAX_SIZE
-    from speciate.tables.model_files import save_model
     from speciate.tables.table import NumberColumn
     from speciate.tables.words import counted
 
-    started = perf_counter()
-    options.check_run(seed, workers, max_seconds)
-    for name, limit, most in (
-        ("--shorten", shorten, MAX_SIZE),
-        ("--max-size", max_size, MAX_SIZE),
-        ("--max-generations", max_generations, 2**62),
-    ):
-        if limit is not None:
-            check_count(name, limit, 1, most)
+    options.check_limit("--shorten", shorten, 1, MAX_SIZE)
+    options.check_limit("--max-size", max_size, 1, MAX_SIZE)
+    options.check_limit("--max-generations", max_generations)
     chosen = choose_functions(functions)
-    check_destination(save, table)
-    data = read_table(table, example, target, "number", overrides, group, time)
+    data = read_table(job, "number")
     assert isinstance(data.target, NumberColumn)
-    features, y, trial = data.features, data.target.values, plan_trial(data, seed)
+    features, y, trial = data.features, data.target.values, plan_trial(data, job.seed)
     describe_table(data)
 
     def learn(rows: Any, seconds: float | None) -> "Front":
         front = learn_formulas(
             features.take(rows),
             y[rows],
-            seed=seed,
+            seed=job.seed,
             target=data.target.name,
             functions=chosen,
             max_size=max_size,
             max_seconds=seconds,
             max_generations=max_generations,
-            threads=workers,
+            threads=job.workers,
         )
         return front if shorten is None else front.within(shorten)
 
-    tested, front = trial.learn(learn, max_seconds, cluster)
-    unseen = zip(tested, trial.held_out(features), strict=True)
-    ours = np.concatenate([found.chosen.predict(rows) for found, rows in unseen])
-    line = np.concatenate(
-        [straight_line(features.take(a), y[a], features.take(b)) for a, b in trial.folds]
-    )
-    if save is not None:
-        save_model(save, "formula", front.to_payload())
-
+    by_fold, front = trial.learn(learn, job)
+    ours = trial.predicted((found.chosen for found in by_fold), features)
     if undefined := int(np.isnan(ours).sum()):
         note = (
             f"The formulas had no value in {counted(undefined, 'test row')}, which both scores "
@@ -106,18 +75,18 @@ def formula(
         )
         trial = replace(trial, notes=(*trial.notes, note))
     equation, *meanings = front.chosen.to_text().split("\n")
-    saved = "" if save is None else f", and is saved in {save}"
+    fitted = f"The formula above was then found from all {len(y):,} rows"
+    ending = deliver(job, "formula", front.to_payload, fitted)
     say(
         *_folded(equation, "  ", "      "),
         *(text for meaning in meanings for text in wrapped(meaning, "  ", "    ")),
         "",
         *front_lines(front),
         "",
-        *r2_lines(trial, y, ours, line, "formulas found this way"),
+        *r2_lines(trial, features, y, ours, "formulas found this way"),
         "",
-        *wrapped(f"The formula above was then found from all {len(y):,} rows{saved}."),
+        *ending,
     )
-    remark(f"Took {perf_counter() - started:.1f} s.")
 
 
 def front_lines(front: "Front") -> list[str]:

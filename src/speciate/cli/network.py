@@ -1,13 +1,12 @@
 """`speciate network`."""
 
 from dataclasses import replace
-from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 from speciate.cli import options
-from speciate.cli.terminal import remark, say, wrapped
+from speciate.cli.terminal import say, wrapped
 from speciate.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,17 +19,10 @@ _ROWS_A_CODE = 3
 _OURS = "networks trained this way"
 
 
-@options.reads_table(options.column_options, options.file_options)
+@options.learns
 def network(
-    overrides: "Overrides",
-    table: options.TablePath = None,
-    example: options.Example = False,
-    target: options.Target = None,
-    seed: options.Seed = 0,
-    save: options.Save = None,
+    job: options.Job,
     cost: options.Cost = None,
-    group: options.Group = None,
-    time: options.Time = None,
     hidden: Annotated[
         str | None, Option(metavar="SIZES", help="The units in each hidden layer, as in 32,16.")
     ] = None,
@@ -46,30 +38,19 @@ def network(
             help="backpropagation, online, evolution, baldwinian or lamarckian.",
         ),
     ] = "backpropagation",
-    max_seconds: Annotated[
-        float | None, Option(metavar="S", help="A time limit, shared among the networks.")
-    ] = None,
-    workers: options.Workers = None,
-    cluster: options.Cluster = None,
 ) -> None:
     """Train a neural network that predicts a column of a table."""
-    import numpy as np
-
     from speciate.cli.assessment import Assessment, r2_lines
     from speciate.cli.costs import cost_matrix
-    from speciate.cli.training import check_destination, describe_table, read_table
+    from speciate.cli.training import deliver, describe_table, read_table
     from speciate.cli.trials import plan_trial
     from speciate.networks.fitting import learn_network
-    from speciate.tables.model_files import save_model
     from speciate.tables.table import CategoryColumn
 
-    started = perf_counter()
-    options.check_run(seed, workers, max_seconds)
     sizes = None if hidden is None else _sizes(hidden)
-    check_destination(save, table)
-    data = read_table(table, example, target, None, overrides, group, time)
-    if _holds_codes(data, overrides):
-        data = read_table(table, example, target, "category", overrides, group, time)
+    data = read_table(job, None)
+    if _holds_codes(data, job.overrides):
+        data = read_table(job, "category")
         note = "The target's few whole numbers were taken as classes; --number makes them amounts."
         data = replace(data, notes=(*data.notes, note))
     features, column = data.features, data.target
@@ -77,7 +58,7 @@ def network(
     classes = column.spec.categories
     if cost and not classes:
         raise InputError("--cost needs a target of classes; --category reads numbers as classes.")
-    costs, trial = cost_matrix(cost, classes), plan_trial(data, seed)
+    costs, trial = cost_matrix(cost, classes), plan_trial(data, job.seed)
     describe_table(data)
 
     def learn(rows: Any, seconds: float | None) -> "NetworkModel":
@@ -85,37 +66,25 @@ def network(
             features.take(rows),
             y[rows],
             classes,
-            seed=seed,
+            seed=job.seed,
             target=column.name,
             costs=costs,
             hidden=sizes,
             activation=activation,
             training=training,
             max_seconds=seconds,
-            threads=workers,
+            threads=job.workers,
         )
 
-    by_fold, model = trial.learn(learn, max_seconds, cluster)
-    unseen = zip(by_fold, trial.held_out(features), strict=True)
-    ours = np.concatenate([found.predict(rows) for found, rows in unseen])
+    by_fold, model = trial.learn(learn, job)
+    ours = trial.predicted(by_fold, features)
     if classes:
         tested = Assessment(trial, y, classes, costs).lines(ours, _OURS)
     else:
-        from speciate.formulas.linear import straight_line
-
-        line = [straight_line(features.take(a), y[a], features.take(b)) for a, b in trial.folds]
-        tested = r2_lines(trial, y, ours, np.concatenate(line), _OURS)
-    if save is not None:
-        save_model(save, "network", model.to_payload())
-    saved = "" if save is None else f", and is saved in {save}"
-    say(
-        *wrapped(model.to_text()),
-        "",
-        *tested,
-        "",
-        *wrapped(f"The network above was then trained on all {len(y):,} rows{saved}."),
-    )
-    remark(f"Took {perf_counter() - started:.1f} s.")
+        tested = r2_lines(trial, features, y, ours, _OURS)
+    fitted = f"The network above was then trained on all {len(y):,} rows"
+    ending = deliver(job, "network", model.to_payload, fitted)
+    say(*wrapped(model.to_text()), "", *tested, "", *ending)
 
 
 def _sizes(text: str) -> tuple[int, ...]:

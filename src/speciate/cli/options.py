@@ -4,12 +4,18 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from time import perf_counter
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from speciate.cli.terminal import remark
 from speciate.errors import InputError, check_count, check_number
+
+if TYPE_CHECKING:
+    from speciate.tables.reading import Overrides
 
 
 def _column(purpose: str, *names: str) -> Any:
@@ -20,8 +26,6 @@ TablePath = Annotated[
     Path | None, Argument(metavar="TABLE", help="A CSV, TSV or xlsx file.", show_default=False)
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL.json", help="A file written by --save.")]
-Group = Annotated[str | None, _column("Test only on values of this column not learned from.")]
-Time = Annotated[str | None, _column("Test on the latest rows by this column.")]
 Cost = Annotated[
     list[str] | None,
     Option(
@@ -31,9 +35,7 @@ Cost = Annotated[
     ),
 ]
 Example = Annotated[bool, Option("--example", help="Use a generated table as TABLE.")]
-Target = Annotated[str | None, _column("The column to predict; by default the last.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
-Save = Annotated[Path | None, Option(metavar="MODEL.json", help="Save the model for 'predict'.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Threads; by default one for each core.")]
 Islands = Annotated[
     int | None, Option(metavar="N", help="Evolve N populations that exchange members.")
@@ -43,11 +45,40 @@ Cluster = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class Job:
+    """The options that every command that learns from a table has."""
+
+    overrides: "Overrides"
+    table: TablePath = None
+    example: Example = False
+    target: Annotated[str | None, _column("The column to predict; by default the last.")] = None
+    seed: Seed = 0
+    save: Annotated[
+        Path | None, Option(metavar="MODEL.json", help="Save the model for 'predict'.")
+    ] = None
+    group: Annotated[
+        str | None, _column("Test only on values of this column not learned from.")
+    ] = None
+    time: Annotated[str | None, _column("Test on the latest rows by this column.")] = None
+    max_seconds: Annotated[
+        float | None,
+        Option(metavar="S", help="A time limit for all the learning together."),
+    ] = None
+    workers: Workers = None
+    cluster: Cluster = None
+
+
+def check_limit(name: str, value: int | None, low: int = 1, high: int = 2**62) -> None:
+    """Refuse a count that was given and is out of range."""
+    if value is not None:
+        check_count(name, value, low, high)
+
+
 def check_run(seed: int, workers: int | None, max_seconds: float | None) -> None:
     """Refuse bad values of the options that every learner has."""
     check_count("--seed", seed, 0)
-    if workers is not None:
-        check_count("--workers", workers, 1, 1024)
+    check_limit("--workers", workers, 1, 1024)
     if max_seconds is not None:
         check_number("--max-seconds", max_seconds, 0)
 
@@ -108,13 +139,39 @@ def reads_table(
                 fields.update(group(**{name: given.pop(name) for name in names}))
             command(Overrides(**fields), **given)
 
-        parameters = [*inspect.signature(command).parameters.values()][1:]
-        parameters += [parameter for names in options.values() for parameter in names.values()]
-        with_overrides.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        with_overrides.__annotations__ = {p.name: p.annotation for p in parameters}
-        return with_overrides
+        shared = [parameter for names in options.values() for parameter in names.values()]
+        return _taking(with_overrides, [*_parameters(command)[1:], *shared])
 
     return decorate
+
+
+def learns(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of a `Job`, which it gets as its first argument, and time it."""
+    shared = _parameters(Job)
+
+    @functools.wraps(command)
+    def with_job(overrides: "Overrides", **given: Any) -> None:
+        started = perf_counter()
+        job = Job(overrides, **{each.name: given.pop(each.name) for each in shared[1:]})
+        check_run(job.seed, job.workers, job.max_seconds)
+        command(job, **given)
+        remark(f"Took {perf_counter() - started:.1f} s.")
+
+    add_reading = reads_table(column_options, file_options)
+    return add_reading(_taking(with_job, [*shared, *_parameters(command)[1:]]))
+
+
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function).parameters.values())
+
+
+def _taking(
+    command: Callable[..., None], parameters: list[inspect.Parameter]
+) -> Callable[..., None]:
+    """The command, showing Typer these parameters in place of its `**given`."""
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    return command
 
 
 @contextlib.contextmanager

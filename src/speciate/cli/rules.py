@@ -3,35 +3,25 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from speciate.cli import options
-from speciate.cli.terminal import aligned, remark, say, width, wrapped
-from speciate.errors import check_count
+from speciate.cli.terminal import aligned, say, width, wrapped
 
 if TYPE_CHECKING:
     from speciate.cli.assessment import Assessment
     from speciate.compiled.arrays import Array
     from speciate.rules.model import RuleList
-    from speciate.tables.reading import Overrides
 
 _MOST_SIZES = 20
 
 
-@options.reads_table(options.column_options, options.file_options)
+@options.learns
 def rules(
-    overrides: "Overrides",
-    table: options.TablePath = None,
-    example: options.Example = False,
-    target: options.Target = None,
-    seed: options.Seed = 0,
-    save: options.Save = None,
+    job: options.Job,
     cost: options.Cost = None,
-    group: options.Group = None,
-    time: options.Time = None,
     sizes: Annotated[
         bool, Option("--sizes", help="Also test shorter versions of the rules.")
     ] = False,
@@ -44,40 +34,26 @@ def rules(
     max_conditions: Annotated[
         int | None, Option(metavar="N", help="The most conditions over all rules.")
     ] = None,
-    max_seconds: Annotated[
-        float | None, Option(metavar="S", help="A time limit, shared among the searches.")
-    ] = None,
-    workers: options.Workers = None,
-    cluster: options.Cluster = None,
 ) -> None:
     """Learn IF-THEN rules that predict a column of a table."""
-    import numpy as np
-
     from speciate.cli.assessment import Assessment
     from speciate.cli.costs import cost_matrix
-    from speciate.cli.training import check_destination, describe_table, read_table
+    from speciate.cli.training import deliver, describe_table, read_table
     from speciate.cli.trials import plan_trial
-    from speciate.tables.model_files import save_model
     from speciate.tables.table import CategoryColumn
     from speciate.tables.words import counted
 
-    started = perf_counter()
-    options.check_run(seed, workers, max_seconds)
-    for name, limit in (("--max-rules", max_rules), ("--max-conditions", max_conditions)):
-        if limit is not None:
-            check_count(name, limit)
-    if shorten is not None:
-        check_count("--shorten", shorten, 0)
-    check_destination(save, table)
-    data = read_table(table, example, target, "category", overrides, group, time)
+    options.check_limit("--max-rules", max_rules)
+    options.check_limit("--max-conditions", max_conditions)
+    options.check_limit("--shorten", shorten, 0)
+    data = read_table(job, "category")
     assert isinstance(data.target, CategoryColumn)
     features, labels, classes = data.features, data.target.codes, data.target.categories
-    costs, trial = cost_matrix(cost, classes), plan_trial(data, seed)
+    costs, trial = cost_matrix(cost, classes), plan_trial(data, job.seed)
     describe_table(data)
 
-    from speciate.rules.search.learning import (
-        learn_rules,
-    )  # only now, so that bad input is refused quickly
+    # Only now, so that bad input is refused quickly.
+    from speciate.rules.search.learning import learn_rules
     from speciate.rules.tradeoff import shorter_lists
 
     def learn(rows: Any, seconds: float | None) -> list["RuleList"]:
@@ -86,12 +62,12 @@ def rules(
             training := features.take(rows),
             labels[rows],
             classes,
-            seed=seed,
+            seed=job.seed,
             costs=costs,
             max_rules=max_rules,
             max_conditions=max_conditions,
             max_seconds=seconds,
-            threads=workers,
+            threads=job.workers,
         )
         if not sizes and shorten is None:
             return [model]
@@ -100,21 +76,18 @@ def rules(
         versions = shorter_lists(model, training, labels[rows], stakes)
         return [one for one in versions if shorten is None or one.n_conditions <= shorten]
 
-    by_fold, versions = trial.learn(learn, max_seconds, cluster)
-    tested = list(zip(by_fold, trial.held_out(features), strict=True))
+    by_fold, versions = trial.learn(learn, job)
 
     def predicted(most: float = math.inf) -> "Array":
         """For the test rows, by each fold's longest version within `most` conditions."""
-        return np.concatenate(
-            [[v for v in found if v.n_conditions <= most][-1].predict(t) for found, t in tested]
-        )
+        fitting = ([one for one in found if one.n_conditions <= most] for found in by_fold)
+        return trial.predicted((lists[-1] for lists in fitting), features)
 
     model = replace(versions[-1], target=data.target.name)
     assessment = Assessment(trial, labels, classes, costs)
-    if save is not None:
-        save_model(save, "rules", model.to_payload())
     size = f"{counted(len(model.rules) - 1, 'rule')}, {counted(model.n_conditions, 'condition')}"
-    saved = "" if save is None else f", and are saved in {save}"
+    fitted = f"The rules above were then refitted on all {len(labels):,} rows"
+    ending = deliver(job, "rules", model.to_payload, fitted)
     say(
         f"{size}. The first rule that matches a row decides it.",
         *rule_lines(model),
@@ -122,9 +95,8 @@ def rules(
         *assessment.lines(predicted(), "rules learned this way"),
         *(_size_lines(versions, predicted, assessment) if sizes else ()),
         "",
-        *wrapped(f"The rules above were then refitted on all {len(labels):,} rows{saved}."),
+        *ending,
     )
-    remark(f"Took {perf_counter() - started:.1f} s.")
 
 
 def _size_lines(

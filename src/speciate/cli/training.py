@@ -1,13 +1,16 @@
-"""What every command that learns from a table does before its search."""
+"""What every command that learns from a table does before and after its search."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from speciate.cli.example import EXAMPLES
-from speciate.cli.options import table_file
+from speciate.cli.options import Job, table_file
 from speciate.cli.terminal import printable, say, wrapped
 from speciate.errors import InputError
 from speciate.files import check_writable
+from speciate.tables.model_files import save_model
 from speciate.tables.numerals import is_number
 from speciate.tables.reading import Overrides, TrainingTable, read_training
 from speciate.tables.table import CategoryColumn, Kind
@@ -18,7 +21,51 @@ _MOST_COLUMN_LINES = 30
 _NAME_WIDTH = 36
 
 
-def check_destination(save: Path | None, table: Path | None) -> None:
+def read_table(job: Job, kind: Kind | None) -> TrainingTable:
+    """Read the table, with a target of this `kind`. None takes classes or numbers."""
+    _check_destination(job.save, job.table)
+    name = "pendulums" if kind == "number" else "loans"
+    with table_file(job.table, job.example, name) as path:
+        data = read_training(
+            path,
+            job.target,
+            target_kind=kind if kind == "category" else None,
+            group=job.group,
+            time=job.time,
+            overrides=job.overrides,
+        )
+    if data.features.n_rows < 2:
+        raise InputError(f"{path.name} has only one row, which is too few to learn and test on.")
+    if (found := data.target.spec.kind) != kind and (kind is not None or found == "date"):
+        held = "dates" if found == "date" else "text"
+        raise InputError(
+            f"The target {quoted(data.target.name)} holds {held}, not numbers; choose another with "
+            "--target, or predict classes with 'speciate rules'."
+        )
+    if isinstance(data.target, CategoryColumn):
+        _check_classes(data.target, job.overrides)
+    return replace(data, notes=(EXAMPLES[name].note, *data.notes)) if job.example else data
+
+
+def describe_table(data: TrainingTable) -> None:
+    """Say how each column was read."""
+    say(
+        f"{data.source}: {counted(data.features.n_rows, 'row')}",
+        *_column_lines(data),
+        *(line for note in data.notes for line in wrapped(note)),
+        "",
+    )
+
+
+def deliver(job: Job, kind: str, payload: Callable[[], dict[str, Any]], fitted: str) -> list[str]:
+    """Save the model if the job asks, and return lines that say how it was `fitted` and saved."""
+    if job.save is not None:
+        save_model(job.save, kind, payload())
+        fitted += f", and saved in {job.save}"
+    return wrapped(f"{fitted}.")
+
+
+def _check_destination(save: Path | None, table: Path | None) -> None:
     """Refuse, before any time is spent, a model path that is unwritable or that holds data."""
     if save is None:
         return
@@ -30,45 +77,6 @@ def check_destination(save: Path | None, table: Path | None) -> None:
             start = file.read(200)
         if start and b'"speciate model"' not in start:
             raise InputError(f"{save} exists and is not a model; remove it or choose another name.")
-
-
-def read_table(
-    table: Path | None,
-    example: bool,
-    target: str | None,
-    kind: Kind | None,
-    overrides: Overrides,
-    group: str | None = None,
-    time: str | None = None,
-) -> TrainingTable:
-    """Read the table, with a target of this `kind`. None takes classes or numbers."""
-    name = "pendulums" if kind == "number" else "loans"
-    with table_file(table, example, name) as path:
-        forced = kind if kind == "category" else None
-        data = read_training(
-            path, target, target_kind=forced, group=group, time=time, overrides=overrides
-        )
-    if data.features.n_rows < 2:
-        raise InputError(f"{path.name} has only one row, which is too few to learn and test on.")
-    if (found := data.target.spec.kind) != kind and (kind is not None or found == "date"):
-        held = "dates" if found == "date" else "text"
-        raise InputError(
-            f"The target {quoted(data.target.name)} holds {held}, not numbers; choose another with "
-            "--target, or predict classes with 'speciate rules'."
-        )
-    if isinstance(data.target, CategoryColumn):
-        _check_classes(data.target, overrides)
-    return replace(data, notes=(EXAMPLES[name].note, *data.notes)) if example else data
-
-
-def describe_table(data: TrainingTable) -> None:
-    """Say how each column was read."""
-    say(
-        f"{data.source}: {counted(data.features.n_rows, 'row')}",
-        *_column_lines(data),
-        *(line for note in data.notes for line in wrapped(note)),
-        "",
-    )
 
 
 def _check_classes(target: CategoryColumn, overrides: Overrides) -> None:

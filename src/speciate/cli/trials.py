@@ -1,12 +1,13 @@
 """Choosing the rows to test on, so that nothing about them leaks into what is learned."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import TypeAlias, TypeVar
+from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
+from speciate.cli.options import Job
 from speciate.cli.terminal import activity
 from speciate.compiled.arrays import Array, BoolArray, IntArray
 from speciate.errors import InputError
@@ -23,6 +24,12 @@ Model = TypeVar("Model")
 Rows: TypeAlias = BoolArray | slice
 
 
+class Predictor(Protocol):
+    """Any learner's model."""
+
+    def predict(self, table: Table, /) -> Array: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
     """Pairs of training rows and test rows, how they were chosen, and notes for the user."""
@@ -32,34 +39,32 @@ class Trial:
     notes: tuple[str, ...] = ()
 
     def learn(
-        self,
-        learn: Callable[[Rows, float | None], Model],
-        max_seconds: float | None,
-        cluster: str | None,
+        self, learn: Callable[[Rows, float | None], Model], job: Job
     ) -> tuple[list[Model], Model]:
         """Call `learn(rows, seconds)` on each fold's training rows, and then on all rows."""
-        jobs: list[Rows] = [*(training for training, _ in self.folds), slice(None)]
-        share = None if max_seconds is None else max_seconds / len(jobs)
-        if cluster is not None:
+        parts: list[Rows] = [*(training for training, _ in self.folds), slice(None)]
+        share = None if job.max_seconds is None else job.max_seconds / len(parts)
+        if job.cluster is not None:
             from speciate.cli.cluster import connected
             from speciate.engine.remote.courier import call_all
 
-            with connected(cluster) as executor, activity("Learning on the cluster..."):
+            with connected(job.cluster) as executor, activity("Learning on the cluster..."):
                 assert executor
-                *models, last = call_all(executor, learn, [(rows, share) for rows in jobs])
+                *models, last = call_all(executor, learn, [(rows, share) for rows in parts])
             return models, last
         models, began = [], perf_counter()
-        for done, rows in enumerate(jobs):
+        for done, rows in enumerate(parts):
             # A search that ends early leaves its time to the rest. One that overruns takes none.
             spare = 0 if share is None else max(share * done - (perf_counter() - began), 0)
             testing = f"Testing, {done + 1} of {len(self.folds)}..."
             with activity(testing if done < len(self.folds) else "Learning from all rows..."):
-                models.append(learn(rows, share and share + spare / (len(jobs) - done)))
+                models.append(learn(rows, share and share + spare / (len(parts) - done)))
         return models[:-1], models[-1]
 
-    def held_out(self, table: Table) -> list[Table]:
-        """Each fold's test rows."""
-        return [table.take(test) for _, test in self.folds]
+    def predicted(self, models: Iterable[Predictor], table: Table) -> Array:
+        """What each fold's model predicts for its test rows, fold after fold."""
+        folds = zip(models, self.folds, strict=True)
+        return np.concatenate([model.predict(table.take(test)) for model, (_, test) in folds])
 
     def tested(self, values: Array) -> Array:
         """The test rows' values, fold after fold."""
@@ -107,10 +112,14 @@ def _values(column: Column) -> Array:
 
 def _by_case(target: Array, cases: IntArray, seed: int) -> Trial:
     """Deal whole cases to the folds, by size and then by target. Case -1 goes to neither side."""
+    from speciate.compiled.shuffling import shuffle  # only now, since Numba is slow to import
+    from speciate.compiled.stream import derive_key
+
     names, first, case_of, sizes = np.unique(
         cases, return_index=True, return_inverse=True, return_counts=True
     )
-    order = np.random.default_rng(seed).permutation(np.flatnonzero(names >= 0))
+    order = np.flatnonzero(names >= 0)
+    shuffle(derive_key(seed, "folds"), order)
     order = order[np.lexsort((target[first[order]], -sizes[order]))]
     fold_of = np.full(len(names), -1)
     fold_of[order] = np.arange(len(order)) % FOLDS
