@@ -5,22 +5,25 @@ uncompressed NumPy .npz archive. Its array "header" is JSON, and the others are 
 Each island's state has a header in the list "islands", and arrays named like "island.0.genes".
 """
 
+import contextlib
 import dataclasses
 import hashlib
-import io
 import json
 import os
-import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from speciate.compiled.arrays import Array
+from speciate.engine import history
+from speciate.engine.archive import pack, unpack
 from speciate.engine.fitness import Evaluate
+from speciate.engine.method import Strategy
 from speciate.engine.state import Population, Problem, State
+from speciate.engine.stored import ANY, Stored, require, within
 from speciate.errors import InputError
 from speciate.files import write_atomically
 
@@ -35,6 +38,7 @@ _COUNTERS = (
     "gain_generation",
     "gain_evaluations",
 )
+_MOST_HEADER_BYTES = 2**24
 _SHORTEST_WAIT, _LONGEST_WAIT = 1.0, 5.0
 
 
@@ -77,6 +81,37 @@ def _flatten(state: State, prefix: str, arrays: dict[str, Any]) -> dict[str, Any
     return {name: getattr(state, name) for name in _COUNTERS} | {"key": population.key}
 
 
+def _whole_number(value: object, high: int = 2**53) -> int:
+    require(type(value) is int and 0 <= value <= high)
+    return cast(int, value)
+
+
+def _restore(header: dict[str, Any], stored: Stored, columns: int, first_row: int) -> State:
+    """The reverse of `_flatten`, for a history with so many columns."""
+    problem, counters = stored.problem, {name: _whole_number(header[name]) for name in _COUNTERS}
+    genes, brood = stored.genes("genes", ANY), stored.genes("brood", ANY)
+    scored, generations = counters["scored"], counters["generations"]
+    require(scored <= len(brood) and counters["gain_generation"] <= generations)
+    brood_scores = np.empty((len(brood), problem.score_columns))
+    brood_scores[:scored] = stored.scores("brood_scores", scored)
+    rows = stored.array("history", generations - first_row, columns)
+    within(rows[:, 0], 0, counters["evaluations"])
+    key, memory = _whole_number(header["key"], 2**62 + 2**60), stored.under("memory.").arrays
+    return State(
+        population=Population(key, genes, stored.scores("scores", len(genes)), dict(memory)),
+        brood=brood,
+        brood_scores=brood_scores,
+        best_genes=stored.genes("best_genes", range(2)),
+        best_scores=stored.scores("best_scores"),
+        record=stored.scores("record"),
+        landmark=stored.array("landmark", ANY, len(problem.signs)),
+        history=rows,
+        lessons=[stored.array("lessons", ANY, problem.score_columns + 1)],
+        first_row=first_row,
+        **counters,
+    )
+
+
 class Checkpoint:
     """The file of one run."""
 
@@ -115,9 +150,7 @@ class Checkpoint:
                 for number, island in enumerate(state.islands)
             ]
         arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-        archive = io.BytesIO()
-        np.savez(archive, allow_pickle=False, **arrays)
-        body = archive.getbuffer()
+        body = pack(arrays)
         write_atomically(
             self.path, b"%s%d\n%s%s" % (_MAGIC, VERSION, hashlib.sha256(body).digest(), body)
         )
@@ -130,23 +163,56 @@ class Checkpoint:
             if not self.path.parent.is_dir():
                 raise InputError(f"The checkpoint's folder {self.path.parent} does not exist.")
             return None
-        try:
-            arrays = self._read()
-            header = json.loads(arrays["header"].tobytes())
+        with self._refusing_damage():
+            stored = Stored(self.problem, self._read())
+            text = stored.array("header", range(_MOST_HEADER_BYTES), dtype=np.uint8)
+            header = json.loads(text.tobytes())
             for name, digest in self._identity.items():
                 if header["identity"][name] != digest:
                     also = " or other islands" if name == "method" else ""
                     raise self._refusal(f"is from a run with another {name}{also}")
-            if seed not in (None, header["seed"]):
-                raise self._refusal(f"is from a run with another seed, {header['seed']}")
-            self._witness = {name: a for name, a in arrays.items() if name.startswith("witness_")}
-            state = self._state_from(header, arrays)
+            own_seed = _whole_number(header["seed"], 2**128)
+            if seed not in (None, own_seed):
+                raise self._refusal(f"is from a run with another seed, {own_seed}")
+            state = _restore(header, stored, len(history.COLUMNS), 0)
+            if len(state.best_genes) or "witness_genes" in stored:
+                self._witness = {
+                    "witness_genes": stored.genes("witness_genes", len(state.best_genes)),
+                    "witness_scores": stored.scores("witness_scores"),
+                }
             if self.problem.islands > 1:
-                state.islands = self._islands_from(header["islands"], arrays, state.generations)
-            return state, int(header["seed"])
+                require(not len(state.population.genes) and not len(state.brood))
+                state.islands = self._islands(header["islands"], stored, state.generations)
+            return state, own_seed
+
+    def _islands(self, headers: Any, stored: Stored, first_row: int) -> list[State]:
+        own: dict[str, dict[str, Array]] = {}
+        for name, array in stored.under("island.").arrays.items():
+            number, rest = name.split(".", 1)
+            own.setdefault(number, {})[rest] = array
+        return [
+            _restore(header, Stored(self.problem, own[str(at)]), history.ISLAND_COLUMNS, first_row)
+            for at, header in zip(range(self.problem.islands), headers, strict=True)
+        ]
+
+    def check_memory(self, state: State, strategy: Strategy) -> None:
+        """Refuse a loaded state unless the strategy could have left it so."""
+        with self._refusing_damage():
+            for each in state.islands or [state]:
+                population = each.population
+                require(bool(len(population.genes)) == bool(each.generations))
+                if each.generations:
+                    strategy.check(Stored(self.problem, population.memory), population, each.brood)
+                else:
+                    require(self.problem.noisy or not population.memory)
+
+    @contextlib.contextmanager
+    def _refusing_damage(self) -> Iterator[None]:
+        try:
+            yield
         except InputError:
             raise
-        except (ValueError, KeyError, TypeError, EOFError, RecursionError, zipfile.BadZipFile):
+        except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
             raise self._refusal("is damaged") from None
 
     def _read(self) -> dict[str, Array]:
@@ -161,40 +227,7 @@ class Checkpoint:
             digest, body = file.read(32), file.read()
         if hashlib.sha256(body).digest() != digest:
             raise ValueError
-        with np.load(io.BytesIO(body), allow_pickle=False) as archive:
-            return dict(archive)
-
-    def _islands_from(self, headers: Any, arrays: dict[str, Array], first_row: int) -> list[State]:
-        own: dict[str, dict[str, Array]] = {}
-        for name, array in arrays.items():
-            if name.startswith("island."):
-                _, number, rest = name.split(".", 2)
-                own.setdefault(number, {})[rest] = array
-        return [
-            dataclasses.replace(self._state_from(header, own[str(number)]), first_row=first_row)
-            for number, header in zip(range(self.problem.islands), headers, strict=True)
-        ]
-
-    def _state_from(self, header: dict[str, Any], arrays: dict[str, Array]) -> State:
-        space, columns = self.problem.space, self.problem.score_columns
-        for name in ("genes", "brood", "best_genes"):
-            if arrays[name].shape[1:] != (space.width,) or arrays[name].dtype != space.dtype:
-                raise ValueError
-        if arrays["scores"].shape != (len(arrays["genes"]), columns):
-            raise ValueError
-        memory = {
-            n.removeprefix("memory."): a for n, a in arrays.items() if n.startswith("memory.")
-        }
-        fields: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
-        fields |= {name: int(header[name]) for name in _COUNTERS}
-        fields["brood_scores"] = np.empty((len(arrays["brood"]), columns))
-        fields["brood_scores"][: fields["scored"]] = arrays["brood_scores"]
-        return State(
-            population=Population(int(header["key"]), arrays["genes"], arrays["scores"], memory),
-            history=arrays["history"],
-            lessons=[arrays["lessons"]],
-            **fields,
-        )
+        return unpack(body)
 
     def verify(self, state: State, evaluate: Evaluate) -> None:
         """Refuse the file unless the fitness gives an early genome and the best their old scores.

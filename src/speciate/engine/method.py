@@ -7,6 +7,7 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.engine.learning import Learning
 from speciate.engine.state import Population, Problem
+from speciate.engine.stored import Stored
 from speciate.spaces.space import Genes
 
 
@@ -33,6 +34,13 @@ class Strategy(ABC):
     def survivors(self, population: Population) -> IntArray:
         """The members whose scores matter next generation. A noisy run re-scores them."""
         return np.arange(len(population.scores))
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:  # noqa: B027
+        """Raise `ValueError` if going on from a checkpoint could index outside an array, or hang.
+
+        The genes and scores are sound, and the first generation is over. The brood is empty
+        between generations.
+        """
 
 
 class Method(ABC):

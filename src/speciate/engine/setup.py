@@ -106,4 +106,7 @@ def set_up(
     else:
         seed = int.from_bytes(os.urandom(4)) if seed is None else seed
         state = new_state(problem, seed)
-    return Setup(Search(problem, method, state, given.get("repair")), seed, checkpoint)
+    search = Search(problem, method, state, given.get("repair"))
+    if checkpoint:
+        checkpoint.check_memory(state, search.strategy)
+    return Setup(search, seed, checkpoint)

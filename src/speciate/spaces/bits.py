@@ -59,6 +59,8 @@ def _unpack(genome: WordArray, flags: BoolArray, length: int) -> int:
 class Bits(Space):
     """Strings of `length` bits. A fitness function gets a `bool` array."""
 
+    family = "bits"
+
     length: int
 
     def __post_init__(self) -> None:
@@ -82,6 +84,9 @@ class Bits(Space):
         flags = np.empty(size + 64, np.bool_)
         _unpack_rows(genes, flags, self.length)
         return flags[:size].reshape(len(genes), self.length)
+
+    def admits(self, genes: Genes) -> bool:
+        return not (genes[:, -1] >> np.uint64((self.length - 1) % 64) > ONE).any()
 
     def encode(self, genomes: Sequence[Any] | Array) -> Genes:
         rows = genome_rows(genomes, self.length)

@@ -42,6 +42,8 @@ class Choice(Space):
     values are such, and otherwise of objects.
     """
 
+    family = "discrete"
+
     values: Collection[Any]
     length: int | None = None
 
@@ -120,6 +122,9 @@ class Choice(Space):
 
     def decode_each(self, genes: Genes) -> Any:
         return self.decode(genes) if self.length else self._objects[genes[:, 0]].tolist()
+
+    def admits(self, genes: Genes) -> bool:
+        return self.indices.admits(genes)
 
     def encode(self, genomes: Sequence[Any] | Array) -> Genes:
         if isinstance(genomes, str) or not isinstance(genomes, Collection):

@@ -33,7 +33,7 @@ from speciate.spaces.space import (
 
 
 @kernel
-def sample_between(key: int, genes: Genes, lower: IntArray, upper: IntArray) -> None:
+def _sample(key: int, genes: Genes, lower: IntArray, upper: IntArray) -> None:
     """Fill the rows with whole numbers that are uniform between inclusive bounds."""
     for slot in range(len(genes)):
         stream = Stream(key, slot)
@@ -53,6 +53,8 @@ class Integers(Space):
     Each bound is one value for all genes, or a sequence with one for each. Near numbers count as
     alike: for labels that have no order, `Choice` searches better.
     """
+
+    family = "discrete"
 
     length: int
     low: int | Sequence[int] | Array
@@ -90,11 +92,14 @@ class Integers(Space):
 
     def sample(self, key: int, count: int) -> Genes:
         genes = self.empty(count)
-        sample_between(key, genes, self.lower, self.upper)
+        _sample(key, genes, self.lower, self.upper)
         return genes
 
     def decode(self, genes: Genes) -> IntArray:
         return genes.copy()
+
+    def admits(self, genes: Genes) -> bool:
+        return bool(((self.lower <= genes) & (genes <= self.upper)).all())
 
     def encode(self, genomes: Sequence[Any] | Array) -> Genes:
         rows = genome_rows(genomes, self.length)

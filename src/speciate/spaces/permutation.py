@@ -48,6 +48,13 @@ def _widen_rows(orders: Array, items: IntArray) -> None:
         _widen(orders[slot], items[slot], items.shape[1])
 
 
+@kernel(inline=True)
+def locate(order: Array, places: Array) -> None:
+    """Fill `places` with the place of each item."""
+    for place in range(len(places)):
+        places[order[place]] = place
+
+
 def require_items(rows: Array, count: int) -> IntArray:
     """Users' rows as int64, if each holds different whole numbers below `count`."""
     allowed = (rows >= 0) & (rows < count)
@@ -66,6 +73,8 @@ def require_items(rows: Array, count: int) -> IntArray:
 @dataclass(frozen=True)
 class Permutation(Space):
     """Orders of the items 0 to `length` - 1. A fitness function gets an `int64` array."""
+
+    family = "items"
 
     length: int
 
@@ -98,6 +107,9 @@ class Permutation(Space):
         items = np.empty((len(genes), self.length), np.int64)
         _widen_rows(self.orders(np.ascontiguousarray(genes)), items)
         return items
+
+    def admits(self, genes: Genes) -> bool:
+        return bool((np.sort(self.decode(genes)) == np.arange(self.length)).all())
 
     def encode(self, genomes: Sequence[Any] | Array) -> Genes:
         items = require_items(genome_rows(genomes, self.length), self.length)

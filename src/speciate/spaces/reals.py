@@ -81,6 +81,8 @@ class Reals(Space):
     value for all genes, or a sequence with one for each.
     """
 
+    family = "reals"
+
     length: int
     low: float | Sequence[float] | Array
     high: float | Sequence[float] | Array
@@ -154,6 +156,9 @@ class Reals(Space):
         values = self.empty(len(genes))
         _convert_rows(np.ascontiguousarray(genes), values, self.scales)
         return values
+
+    def admits(self, genes: Genes) -> bool:
+        return bool(((self.lower <= genes) & (genes <= self.upper)).all())
 
     def encode(self, genomes: Sequence[Any] | Array) -> Genes:
         rows = genome_rows(genomes, self.length)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Genes: TypeAlias = Array
 """Stored genomes: a C-ordered array with one row of 8-byte cells for each."""
+
+Family: TypeAlias = Literal["bits", "reals", "discrete", "mixed", "items", "trees", "other"]
 
 MAX_GENES = 100_000_000
 
@@ -48,6 +50,9 @@ class Space(ABC):
     A genome is stored as one row of `width` cells of `dtype`, which is 8 bytes wide. A genome of
     varying length keeps its length in the row and zeroes the rest, so equal genomes are equal rows.
     """
+
+    family: ClassVar[Family] = "other"
+    """Picks the default method, so that the engine need not import every space to tell."""
 
     @property
     def holds_code(self) -> bool:
@@ -83,6 +88,10 @@ class Space(ABC):
     @abstractmethod
     def default_mutation(self) -> Mutation:
         """The mutation of a method that names none."""
+
+    def admits(self, genes: Genes) -> bool:
+        """Whether rows from a file, of the right width and type, are all genomes of the space."""
+        return True
 
     def decode_each(self, genes: Genes) -> Any:
         """The genomes one by one, for spaces whose batches are laid out another way."""

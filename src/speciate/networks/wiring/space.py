@@ -97,6 +97,10 @@ class Wirings(Space):
             networks.append(Network.from_flat(self.inputs, self.outputs, flat))
         return networks
 
+    def admits(self, genes: Genes) -> bool:
+        is_counted = np.isin(genes[:, 0], np.arange(self.max_hidden + 1)).all()
+        return bool(is_counted and np.isfinite(genes).all())
+
     def encode(self, genomes: Sequence[Any] | Array) -> Genes:
         if isinstance(genomes, Network):
             raise InputError("Genomes must be given as a list of networks, even if there is one.")

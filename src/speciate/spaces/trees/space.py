@@ -37,6 +37,8 @@ class Trees(Space):
     Random programs are ramped half-and-half over the depths in `initial_depth`.
     """
 
+    family = "trees"
+
     primitives: tuple[Primitive, ...]
     """In the order given, without the constants. A stored node holds a position in this."""
     constants: tuple[Constants, ...]
@@ -101,6 +103,16 @@ class Trees(Space):
     def decode(self, genes: Genes) -> list[Program]:
         sizes = zip(genes, genes[:, 0].tolist(), strict=True)
         return [Program(self, row[1 : size + 1].tobytes()) for row, size in sizes]
+
+    def admits(self, genes: Genes) -> bool:
+        if not ((genes[:, 0] >= 1) & (genes[:, 0] <= self.max_size)).all():
+            return False
+        try:
+            return all(
+                self.assemble(it.nodes, self.returns) == it for it in set(self.decode(genes))
+            )
+        except (InputError, IndexError):
+            return False
 
     def encode(self, genomes: Sequence[Any] | Array) -> Genes:
         """Store programs, or their text."""
