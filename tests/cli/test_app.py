@@ -204,3 +204,12 @@ def test_ctrl_c_saves_nothing(speciate, tmp_path):
         error = process.communicate()[1]
     assert (process.returncode, error) == (130, b"speciate: Stopped by Ctrl-C.\n")
     assert not (tmp_path / "m.json").exists()
+
+
+def test_predict_writes_decimal_commas_as_points(speciate, tmp_path):
+    rows = [f"{n},5;1.{n:03},25;a,{n % 2};{'yes' if n > 20 else 'no'}" for n in range(40)]
+    (tmp_path / "t.csv").write_text("\n".join(["size;price;code;sold", *rows * 2]))
+    assert speciate("rules", "t.csv", "--ignore", "price", "--save", "m.json")[0] == 0
+    _, out, err = speciate("predict", "m.json", "t.csv")
+    assert out.splitlines()[8] == '7.5,1007.25,"a,1",no,no'
+    assert "'size', 'price' with a decimal point" in err

@@ -92,6 +92,13 @@ class ColumnReader:
                 return None
         return self._categories(cells)
 
+    def read_if_numbers(self, cells: Cells) -> NumberColumn | None:
+        """The column if it plainly holds numbers. Anything else is no error."""
+        try:
+            return self._numbers(cells, None)
+        except InputError:
+            return None
+
     def _values(self, cells: Cells, kind: Kind | None) -> NumberColumn | None:
         column = None
         if kind in (None, "number"):

@@ -62,6 +62,11 @@ def is_number(text: str) -> bool:
     return bool(parse_number(text, ".") or parse_number(text, ","))
 
 
+def with_decimal_point(text: str) -> str:
+    """Numbers with a decimal comma, such as `1.234,5 €`, spelled as `1234.5 €`."""
+    return re.sub(rf"(?<=\d)(?:\.|{_GAP})(?=\d\d)", "", text).replace(",", ".")
+
+
 def marks_shown(joined: str, most: int = 2000) -> dict[str, str]:
     """The decimal marks that cells prove, each with a cell that fits no other mark.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from speciate.errors import InputError
 from speciate.tables.columns import Cells, ColumnReader
 from speciate.tables.identifiers import cases_named, is_identifier
 from speciate.tables.layout import Grid, read_grid
+from speciate.tables.numerals import with_decimal_point
 from speciate.tables.table import (
     CategoryColumn,
     Column,
@@ -72,6 +73,7 @@ class ModelInput:
     features: Table
     notes: tuple[str, ...]
     grid: Grid
+    """The file's cells, ready to be written with commas between them."""
 
     @property
     def header(self) -> tuple[str, ...]:
@@ -79,7 +81,7 @@ class ModelInput:
         return self.grid.header
 
     def rows(self) -> Iterator[tuple[str, ...]]:
-        """The cells of each row as the file has them, in the order of `header`."""
+        """The cells of each row, in the order of `header`."""
         return self.grid.rows()
 
 
@@ -229,7 +231,23 @@ def read_for_model(
         else _all_missing(spec, len(grid.lines))
         for spec in schema
     ]
+    if grid.separator != ",":
+        read = {found[column.name]: column for column in columns if column.name in found}
+        grid = _with_decimal_points(grid, read, overrides)
     return ModelInput(Table(tuple(columns)), (*grid.notes, *reader.notes), grid)
+
+
+def _with_decimal_points(grid: Grid, read: Mapping[int, Column], overrides: Overrides) -> Grid:
+    """The grid with `1234.5` for `1.234,5`, in the columns of numbers with a decimal comma."""
+    reader, blocks, names = _reader(grid, overrides), [list(block) for block in grid.blocks], []
+    for at, name in enumerate(grid.header):
+        column = read.get(at) or reader.read_if_numbers(Cells.of(name, grid.column(at)))
+        if isinstance(column, NumberColumn) and column.decimal == ",":
+            names.append(name)
+            for block in blocks:
+                block[at] = with_decimal_point(block[at])
+    notes = [f"Wrote the numbers of {listed(names)} with a decimal point."] if names else []
+    return replace(grid, blocks=blocks, notes=(*grid.notes, *notes))
 
 
 def _all_missing(spec: ColumnSpec, rows: int) -> Column:
