@@ -141,3 +141,8 @@ def test_refuses_another_space(method):
 def test_refuses_a_bad_setting(name):
     with pytest.raises(sp.InputError, match=name):
         sp.CMAES(**{name: -1})
+
+
+def test_restarts_do_not_grow_while_every_evaluation_fails():
+    with pytest.raises(sp.InputError, match="NaN for all 1,608 genomes"):
+        sp.minimize(lambda x: np.nan, sp.Reals(3, 0, 1), method=sp.CMAES(), max_generations=200)

@@ -96,7 +96,9 @@ class Adaptation(Searcher):
     def _start(self, key: int, leader: Leader) -> None:
         box, size = self.box, len(self.normals)
         most = min(_MOST_GROWTH * self.first_size, _MOST_CELLS // box.length)
-        size = max(self.first_size, min(math.ceil(size * self.recipe.growth), most))
+        # While every evaluation fails, each run ends at once, and growth would only waste calls.
+        growth = self.recipe.growth if leader.score[VIOLATION] < math.inf else 1
+        size = max(self.first_size, min(math.ceil(size * growth), most))
         point, self.step = self.origin(key, leader)
         self.vectors = np.zeros((covariance.VECTORS, box.length))
         self.vectors[covariance.MEAN] = covariance.unfold(point, box.lower, box.upper)
