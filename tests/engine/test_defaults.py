@@ -1,6 +1,8 @@
 """Every default method, on the awkward problems that users bring."""
 
 import itertools
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -83,3 +85,16 @@ def test_naming_the_blocks_of_a_plain_space_costs_nothing(named, plain):
         sp.minimize(wavy, space, seed=1, max_evaluations=500) for space in (named, plain)
     )
     assert first.history.tobytes() == second.history.tobytes()
+
+
+def test_a_run_imports_only_its_own_space_and_method():
+    script = """
+import sys, speciate as sp
+sp.minimize(sum, sp.Reals(2, 0, 1), max_evaluations=8)
+print(*sys.modules)
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    loaded = set(run.stdout.split())
+    assert "speciate.engine.methods.reals" in loaded
+    others = ["spaces.trees", "spaces.mixed", "spaces.permutation", "engine.ga", "engine.nsga2"]
+    assert not loaded & {f"speciate.{name}" for name in others}

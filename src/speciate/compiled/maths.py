@@ -1,6 +1,6 @@
-"""Logarithms and exponentials without calls or branches, so that loops around them vectorise.
+"""Maths for kernels, without calls or branches, so that loops around it vectorise.
 
-They are for use inside kernels, and are within two units in the last place of the true value.
+Logarithms and exponentials are within two units in the last place of the true value.
 """
 
 import math
@@ -108,3 +108,10 @@ def exp(power: float) -> float:
     shift = -64.0 if held < -700 else 64.0 if held > 700 else 0.0
     factor = math.exp(-64) if held < -700 else math.exp(64) if held > 700 else 1.0
     return exp_normal(held - shift) * factor
+
+
+@kernel(inline=True)
+def clamp(value: float, low: float, high: float) -> float:
+    """The nearest number to `value` within the bounds."""
+    value = value if value > low else low
+    return value if value < high else high

@@ -9,11 +9,9 @@ from speciate.compiled.arrays import Array, WordArray
 from speciate.compiled.bits import ONE
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
+from speciate.errors import InputError
 from speciate.spaces.bits import Bits, low_bits
-from speciate.spaces.choice import Choice
-from speciate.spaces.integers import Integers
-from speciate.spaces.operators import Cross, Crossover, each_pair, require_space
-from speciate.spaces.reals import Reals
+from speciate.spaces.operators import Cross, Crossover, each_pair
 from speciate.spaces.space import Space
 
 
@@ -95,7 +93,12 @@ def _mix(stream: Stream, mother: Array, father: Array, daughter: Array, son: Arr
 
 def _is_packed(space: Space, operator: Crossover) -> TypeGuard[Bits]:
     """Whether the genes are bits, not cells. Refuses a space whose genes cannot be exchanged."""
-    return isinstance(require_space(operator, space, Bits, Reals, Integers, Choice), Bits)
+    if space.family not in ("bits", "reals", "discrete"):
+        raise InputError(
+            f"{type(operator).__name__} works on Bits or Reals or Integers or Choice, "
+            f"not {type(space).__name__}."
+        )
+    return isinstance(space, Bits)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Mutations of whole numbers and of choices."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,37 +33,36 @@ def draw_another(stream: Stream, value: int, low: int, high: int) -> int:
 
 
 @dataclass(frozen=True)
-class StepMutation(Mutation):
+class _GeneMutation(Mutation):
+    rate: float | None = None
+
+    def __post_init__(self) -> None:
+        settle(self, rate=check_rate(self.rate))
+
+    def _each_gene(self, change: Callable[..., int], integers: Integers, threads: int) -> Mutate:
+        rate = min(1 / integers.length, 0.5) if self.rate is None else self.rate
+        return each_gene(change, threads, rate, integers.lower, integers.upper)
+
+
+@dataclass(frozen=True)
+class StepMutation(_GeneMutation):
     """Move a whole number up or down, by k with a chance in proportion to log(1 + 1/k).
 
     Each gene changes with probability `rate`; by default one over the length, and at most a half.
     """
 
-    rate: float | None = None
-
-    def __post_init__(self) -> None:
-        settle(self, rate=check_rate(self.rate))
-
     def bind(self, space: Space, threads: int) -> Mutate:
-        integers = require_space(self, space, Integers)
-        rate = min(1 / integers.length, 0.5) if self.rate is None else self.rate
-        return each_gene(step_away, threads, rate, integers.lower, integers.upper)
+        return self._each_gene(step_away, require_space(self, space, Integers), threads)
 
 
 @dataclass(frozen=True)
-class ResetMutation(Mutation):
+class ResetMutation(_GeneMutation):
     """Replace a whole number or a choice with any other, all being equally likely.
 
     Each gene changes with probability `rate`; by default one over the length, and at most a half.
     """
 
-    rate: float | None = None
-
-    def __post_init__(self) -> None:
-        settle(self, rate=check_rate(self.rate))
-
     def bind(self, space: Space, threads: int) -> Mutate:
         either: Any = require_space(self, space, Choice, Integers)
         integers = either.indices if isinstance(either, Choice) else either
-        rate = min(1 / integers.length, 0.5) if self.rate is None else self.rate
-        return each_gene(draw_another, threads, rate, integers.lower, integers.upper)
+        return self._each_gene(draw_another, integers, threads)

@@ -1,4 +1,4 @@
-"""Genomes made of named blocks, each from a space of its own, and their operators."""
+"""Genomes made of named blocks, each from a space of its own."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from speciate.compiled.arrays import Array, FloatArray, IntArray
-from speciate.compiled.kernel import kernel
-from speciate.compiled.stream import Stream
+from speciate.compiled.arrays import Array, FloatArray
 from speciate.errors import InputError, check_count, check_kind, settle
 from speciate.spaces.choice import Choice
-from speciate.spaces.operators import Cross, Crossover, Mutate, Mutation, require_space
+from speciate.spaces.operators import Crossover, Mutation
 from speciate.spaces.space import MAX_GENES, Genes, Space
 
 MAX_DEPTH = 50
@@ -51,10 +49,12 @@ class Mixed(Space):
     batches. The blocks may also be given as a dict.
     """
 
+    family = "mixed"
+
     blocks: tuple[tuple[str, Space], ...]
 
     def __init__(self, named: Mapping[str, Space] | None = None, /, **blocks: Space) -> None:
-        settle(self, blocks=_by_name("Mixed", named, blocks, Space, "Reals(3, 0, 1)"))
+        settle(self, blocks=by_name("Mixed", named, blocks, Space, "Reals(3, 0, 1)"))
         check_count("The number of blocks", len(self.blocks))
         check_count("The number of genes", self.width, 1, MAX_GENES)
         check_count("The depth of nested blocks", self._depth, 1, MAX_DEPTH)
@@ -111,6 +111,9 @@ class Mixed(Space):
         columns = [block.space.decode_each(block.of(genes)) for block in self.layout]
         return [dict(zip(names, genome, strict=True)) for genome in zip(*columns, strict=True)]
 
+    def admits(self, genes: Genes) -> bool:
+        return all(block.space.admits(block.of(genes)) for block in self.layout)
+
     def encode(self, genomes: Sequence[Any] | Array | Mapping[str, Any]) -> Genes:
         """Store a list of dicts, or a dict of batches."""
         is_batch, names = isinstance(genomes, Mapping), dict(self.blocks).keys()
@@ -142,15 +145,20 @@ class Mixed(Space):
         return np.asarray(np.minimum(sum(parts), 1.0))
 
     def default_crossover(self) -> Crossover:
+        from speciate.spaces.mixed_operators import BlockCrossover
+
         return BlockCrossover()
 
     def default_mutation(self) -> Mutation:
+        from speciate.spaces.mixed_operators import BlockMutation
+
         return BlockMutation()
 
 
-def _by_name(
+def by_name(
     owner: str, named: object, more: Mapping[str, Any], kind: type, example: str
 ) -> tuple[tuple[str, Any], ...]:
+    """Checked pairs of a block's name and a `kind`, given as a dict, as keywords or both."""
     if named is not None and not isinstance(named, Mapping):
         raise InputError(f"{owner} takes its blocks by name, as in {owner}(size={example}).")
     items = (*(named or {}).items(), *more.items())
@@ -161,95 +169,3 @@ def _by_name(
     if len(dict(items)) < len(items):
         raise InputError(f"{owner} was given a block's name twice.")
     return items
-
-
-def _for_blocks(recipe: "BlockCrossover | BlockMutation", space: Space) -> tuple[Mixed, Any]:
-    """The space, and the recipe's operators by name, once they are known to match."""
-    mixed = require_space(recipe, space, Mixed)
-    for name, _ in recipe.operators:
-        if name not in (names := list(dict(mixed.blocks))):
-            raise InputError(f"There is no block {name!r}; the blocks are {names}.")
-    return mixed, dict(recipe.operators)
-
-
-@kernel
-def _choose(key: int, probability: float, chosen: IntArray) -> int:
-    count = 0
-    for slot in range(len(chosen)):
-        chosen[count] = slot
-        count += Stream(key, slot).chance(probability)
-    return count
-
-
-def _some(key: int, count: int, probability: float) -> IntArray:
-    """The slots below `count` that each came up with this probability."""
-    chosen = np.empty(count, np.int64)
-    return chosen[: _choose(key, probability, chosen)]
-
-
-@dataclass(frozen=True, init=False)
-class BlockCrossover(Crossover):
-    """Cross each block of a `Mixed` with the crossover given for its name, or else its default."""
-
-    operators: tuple[tuple[str, Crossover], ...]
-
-    def __init__(self, named: Mapping[str, Crossover] | None = None, /, **more: Crossover) -> None:
-        given = _by_name("BlockCrossover", named, more, Crossover, "UniformCrossover()")
-        settle(self, operators=given)
-
-    def bind(self, space: Space, threads: int) -> Cross:
-        mixed, named = _for_blocks(self, space)
-        crosses = [
-            (named.get(name) or part.default_crossover()).bind(part, threads)
-            for name, part in mixed.blocks
-        ]
-
-        def cross(
-            pairs: int, key: int, rate: float, genes: Genes, parents: IntArray, children: Genes
-        ) -> None:
-            children[: 2 * pairs] = genes[parents[: 2 * pairs]]
-            rows = (2 * _some(key, pairs, rate)[:, None] + (0, 1)).ravel()
-            if not len(rows):
-                return
-            chosen, crossed = parents[rows], mixed.empty(len(rows))
-            for at, block in enumerate(mixed.layout):
-                part = block.space.empty(len(rows))
-                crosses[at](len(rows) // 2, block_key(key, at), 1.0, block.of(genes), chosen, part)
-                crossed[:, block.cells] = part.view(np.uint64)
-            children[rows] = crossed
-
-        return cross
-
-
-@dataclass(frozen=True, init=False)
-class BlockMutation(Mutation):
-    """Mutate each block of a `Mixed` with the mutation given for its name.
-
-    The other blocks take turns with their defaults, so that a genome gets about one change however
-    many blocks it has.
-    """
-
-    operators: tuple[tuple[str, Mutation], ...]
-
-    def __init__(self, named: Mapping[str, Mutation] | None = None, /, **more: Mutation) -> None:
-        given = _by_name("BlockMutation", named, more, Mutation, "GaussianMutation()")
-        settle(self, operators=given)
-
-    def bind(self, space: Space, threads: int) -> Mutate:
-        mixed, named = _for_blocks(self, space)
-        steps = [
-            (cells, part.dtype, (named.get(name) or part.default_mutation()).bind(part, threads))
-            for name, part, cells in mixed.layout
-        ]
-        blocks = zip(mixed.layout, mixed.shares(), strict=True)
-        chances = [1.0 if block.name in named else float(share) for block, share in blocks]
-
-        def mutate(count: int, key: int, genes: Genes) -> None:
-            for at, (cells, dtype, change) in enumerate(steps):
-                rows = _some(block_key(key, 2 * at), count, chances[at])
-                if len(rows):
-                    part = np.ascontiguousarray(genes[rows, cells])
-                    change(len(rows), block_key(key, 2 * at + 1), part.view(dtype))
-                    genes[rows, cells] = part
-
-        return mutate

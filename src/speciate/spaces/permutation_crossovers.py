@@ -11,7 +11,7 @@ from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
 from speciate.compiled.threads import Scratch
 from speciate.spaces.operators import Cross, Crossover, copy_row, each_pair, require_space
-from speciate.spaces.permutation import Permutation
+from speciate.spaces.permutation import Permutation, locate
 from speciate.spaces.space import Genes, Space
 
 
@@ -85,13 +85,6 @@ def _cross_in_order(
         _fill_around(mother, father, daughter, start, stop, free, rest)
         mother, father, daughter, son = father, mother, son, daughter
     _pad(daughter, son, length)
-
-
-@kernel(inline=True)
-def locate(order: Array, places: Array) -> None:
-    """Fill `places` with the place of each item."""
-    for place in range(len(places)):
-        places[order[place]] = place
 
 
 @kernel(inline=True)

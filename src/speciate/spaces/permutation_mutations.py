@@ -15,18 +15,12 @@ from speciate.spaces.space import Genes, Space
 
 
 @kernel(inline=True)
-def reverse(order: Array, start: int, stop: int) -> None:
-    """Reverse the items in places `start` to `stop` - 1."""
-    for step in range((stop - start) >> 1):
-        left, right = np.uint64(start + step), np.uint64(stop - 1 - step)
-        order[left], order[right] = order[right], order[left]
-
-
-@kernel(inline=True)
 def _invert(stream: Stream, order: Array, length: int, rate: float) -> None:
     if stream.chance(rate):
         first, last = stream.ordered_pair(length)
-        reverse(order, first, last + 1)
+        for step in range((last + 1 - first) >> 1):
+            left, right = np.uint64(first + step), np.uint64(last - step)
+            order[left], order[right] = order[right], order[left]
 
 
 @kernel(inline=True)

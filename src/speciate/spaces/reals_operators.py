@@ -9,7 +9,7 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.bits import ONE, popcount, trailing_zeros
 from speciate.compiled.kernel import kernel
-from speciate.compiled.maths import bits_of, exp_normal, from_bits, log_normal
+from speciate.compiled.maths import bits_of, clamp, exp_normal, from_bits, log_normal
 from speciate.compiled.stream import Stream
 from speciate.compiled.threads import Scratch, spread
 from speciate.errors import check_number, check_probability, settle
@@ -26,13 +26,6 @@ from speciate.spaces.operators import (
 )
 from speciate.spaces.reals import Reals
 from speciate.spaces.space import Genes, Space
-
-
-@kernel(inline=True)
-def clamp(value: float, low: float, high: float) -> float:
-    """The nearest number to `value` within the bounds."""
-    value = value if value > low else low
-    return value if value < high else high
 
 
 @kernel
@@ -218,7 +211,7 @@ class PolynomialMutation(Mutation):
 
 
 @kernel(inline=True)
-def reflect(value: float, low: float, high: float) -> float:
+def _reflect(value: float, low: float, high: float) -> float:
     """Fold `value` back into the bounds, as mirrors there would."""
     if low <= value <= high:
         return value
@@ -228,7 +221,7 @@ def reflect(value: float, low: float, high: float) -> float:
 
 @kernel(inline=True)
 def _gaussian(stream: Stream, value: float, low: float, high: float, sigma: float) -> float:
-    return reflect(value + sigma * (high - low) * stream.normal(), low, high)
+    return _reflect(value + sigma * (high - low) * stream.normal(), low, high)
 
 
 @dataclass(frozen=True)

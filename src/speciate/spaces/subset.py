@@ -1,4 +1,4 @@
-"""Sets of a fixed size, stored in ascending order, and their operators."""
+"""Sets of a fixed size, stored in ascending order."""
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
@@ -10,19 +10,10 @@ from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
 from speciate.compiled.threads import Scratch
-from speciate.errors import check_count, check_probability, settle
-from speciate.spaces.operators import (
-    Cross,
-    Crossover,
-    Mutate,
-    Mutation,
-    copy_row,
-    each_genome,
-    each_pair,
-    require_space,
-)
+from speciate.errors import check_count, settle
+from speciate.spaces.operators import Crossover, Mutation
 from speciate.spaces.permutation import require_items
-from speciate.spaces.space import MAX_GENES, Expression, Genes, Space, genome_rows
+from speciate.spaces.space import MAX_GENES, Expression, Genes, Space, copy_genes, genome_rows
 
 
 @kernel
@@ -45,18 +36,14 @@ def _sample(key: int, genes: Genes, items: int, table: IntArray) -> None:
             genes[slot, member] = table[cell] = item
 
 
-@kernel(inline=True)
-def _copy_members(genome: IntArray, members: IntArray) -> int:
-    copy_row(genome, members)
-    return len(genome)
-
-
 @dataclass(frozen=True)
 class Subset(Space):
     """Sets of `length` different items from 0 to `items` - 1.
 
     A fitness function gets an `int64` array of the members, in ascending order.
     """
+
+    family = "items"
 
     items: int
     length: int
@@ -83,6 +70,10 @@ class Subset(Space):
     def decode(self, genes: Genes) -> IntArray:
         return genes.copy()
 
+    def admits(self, genes: Genes) -> bool:
+        is_inside = ((genes >= 0) & (genes < self.items)).all()
+        return bool(is_inside and (np.diff(genes) > 0).all())
+
     def encode(self, genomes: Sequence[Any] | Array) -> Genes:
         if isinstance(genomes, Sequence):
             genomes = [list(genome) if isinstance(genome, Set) else genome for genome in genomes]
@@ -91,7 +82,7 @@ class Subset(Space):
         return genes
 
     def expression(self) -> Expression:
-        return Expression(_copy_members, Scratch(self.length))
+        return Expression(copy_genes, Scratch(self.length))
 
     def distances(self, first: Genes, second: Genes) -> FloatArray:
         """The members that only one of two sets has, as a share of the most there can be."""
@@ -101,94 +92,11 @@ class Subset(Space):
         return np.asarray((self.length - shared) / most)
 
     def default_crossover(self) -> Crossover:
+        from speciate.spaces.subset_operators import SubsetCrossover
+
         return SubsetCrossover()
 
     def default_mutation(self) -> Mutation:
+        from speciate.spaces.subset_operators import SubsetMutation
+
         return SubsetMutation()
-
-
-@kernel(inline=True)
-def outsider(members: IntArray, rank: int) -> int:
-    """The item that is number `rank`, from 0, among those that are not members."""
-    low, high = 0, len(members)
-    while low < high:
-        middle = (low + high) >> 1
-        if members[middle] - middle <= rank:
-            low = middle + 1
-        else:
-            high = middle
-    return rank + low
-
-
-@kernel(inline=True)
-def replace_member(members: IntArray, place: int, item: int) -> None:
-    """Drop the member at `place` for `item`, which is not one, and keep the ascending order."""
-    while place > 0 and members[place - 1] > item:
-        members[place] = members[place - 1]
-        place -= 1
-    while place + 1 < len(members) and members[place + 1] < item:
-        members[place] = members[place + 1]
-        place += 1
-    members[place] = item
-
-
-@kernel(inline=True)
-def _replace_one(stream: Stream, members: IntArray, items: int, rate: float) -> None:
-    if items > len(members) and stream.chance(rate):
-        item = outsider(members, stream.below(items - len(members)))
-        replace_member(members, stream.below(len(members)), item)
-
-
-@kernel(inline=True)
-def _deal(
-    stream: Stream,
-    mother: IntArray,
-    father: IntArray,
-    daughter: IntArray,
-    son: IntArray,
-    merged: IntArray,
-) -> None:
-    size = len(mother)
-    first = second = shared = 0
-    for place in range(2 * size):
-        if second == size or (first < size and mother[first] <= father[second]):
-            merged[place], first = mother[first], first + 1
-        else:
-            merged[place], second = father[second], second + 1
-        shared += place > 0 and merged[place] == merged[place - 1]
-    wanted, left = size - shared, 2 * (size - shared)
-    first = second = 0
-    while first + second < 2 * size:
-        place = first + second
-        item = merged[place]
-        if place + 1 < 2 * size and merged[place + 1] == item:
-            daughter[first] = son[second] = item
-            first, second = first + 1, second + 1
-        elif stream.below(left) < wanted:
-            daughter[first] = item
-            first, wanted, left = first + 1, wanted - 1, left - 1
-        else:
-            son[second] = item
-            second, left = second + 1, left - 1
-
-
-@dataclass(frozen=True)
-class SubsetCrossover(Crossover):
-    """Give both children the members that the parents share, and deal out the rest at random."""
-
-    def bind(self, space: Space, threads: int) -> Cross:
-        return each_pair(_deal, threads, Scratch(2 * require_space(self, space, Subset).length))
-
-
-@dataclass(frozen=True)
-class SubsetMutation(Mutation):
-    """Replace a random member with a random outsider, in a genome with probability `rate`."""
-
-    rate: float = 1.0
-
-    def __post_init__(self) -> None:
-        settle(self, rate=check_probability("rate", self.rate))
-
-    def bind(self, space: Space, threads: int) -> Mutate:
-        items = require_space(self, space, Subset).items
-        return each_genome(_replace_one, threads, items, self.rate)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import speciate as sp
+from speciate.engine.methods.annealing.moves import MOST_TERMS, MOVE_CELLS
+from speciate.engine.methods.annealing.permutation_moves import permutation_moves
 from speciate.engine.state import STAGES, Population, Problem
-from speciate.spaces.moves import MOST_TERMS, MOVE_CELLS
-from speciate.spaces.permutation_moves import permutation_moves
 
 COSTS = np.random.default_rng(0).random((40, 40))
 SPACES = [sp.Permutation(13), sp.Subset(40, 6)]

@@ -8,7 +8,7 @@ import numpy as np
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
-from speciate.spaces.moves import MOVE_CELLS, weight
+from speciate.engine.methods.annealing.moves import MOVE_CELLS, weight
 from speciate.spaces.operators import copy_row
 
 # Columns of the record of each kind of move.

@@ -25,16 +25,16 @@ from speciate.engine.methods.annealing.judging import (
     UPHILL,
     judging_loop,
 )
+from speciate.engine.methods.annealing.moves import MOST_TERMS, MOVE_CELLS, Moves
+from speciate.engine.methods.annealing.permutation_moves import permutation_moves
+from speciate.engine.methods.annealing.subset_moves import subset_moves
 from speciate.engine.scores import VIOLATION, is_better, lowest
 from speciate.engine.state import MUTATE, SAMPLE, SURVIVE, Population, Problem
 from speciate.errors import InputError
-from speciate.spaces.moves import MOST_TERMS, MOVE_CELLS, Moves
 from speciate.spaces.operators import require_space
 from speciate.spaces.permutation import Permutation
-from speciate.spaces.permutation_moves import permutation_moves
 from speciate.spaces.space import Genes
 from speciate.spaces.subset import Subset
-from speciate.spaces.subset_moves import subset_moves
 
 _SMALLEST_BROOD, _LARGEST_BROOD = 8, 32
 _LARGEST_TABLE = 2**20

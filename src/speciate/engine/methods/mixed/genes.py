@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from speciate.compiled.arrays import FloatArray, IntArray, WordArray
 from speciate.compiled.kernel import kernel
-from speciate.compiled.maths import bits_of, from_bits
+from speciate.compiled.maths import bits_of, clamp, from_bits
 from speciate.compiled.stream import Stream
 from speciate.engine.survival import hash_row
 from speciate.spaces.bits import Bits
@@ -25,7 +25,6 @@ from speciate.spaces.operators import Mutation, copy_row
 from speciate.spaces.permutation import Permutation
 from speciate.spaces.permutation_mutations import InsertionMutation, InversionMutation, SwapMutation
 from speciate.spaces.reals import Reals
-from speciate.spaces.reals_operators import clamp
 from speciate.spaces.space import Space
 
 CELL, SHIFT, MASK, KIND, LOW, HIGH, PLACE, COUNT = range(8)

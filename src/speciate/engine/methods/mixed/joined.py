@@ -14,8 +14,10 @@ from speciate.spaces.space import Genes, Space
 _FEW_GENES = 8  # so few are usually costly settings, which MixedSearch's opening suits
 
 
-def plain_space(space: Mixed) -> Space | None:
+def plain_space(space: Space) -> Space | None:
     """The space that stores its genomes as `space` does, if its own default method is better."""
+    if not isinstance(space, Mixed):
+        return None
     leaves = [block.space for block in space.leaves()]
     reals = [leaf for leaf in leaves if isinstance(leaf, Reals)]
     if len(reals) < len(leaves):

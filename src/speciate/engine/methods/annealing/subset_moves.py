@@ -5,9 +5,10 @@ import numpy as np
 from speciate.compiled.arrays import Array, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
-from speciate.spaces.moves import MOST_TERMS, Moves, add_term, feature
+from speciate.engine.methods.annealing.moves import MOST_TERMS, Moves, add_term, feature
 from speciate.spaces.operators import copy_row
-from speciate.spaces.subset import Subset, outsider, replace_member
+from speciate.spaces.subset import Subset
+from speciate.spaces.subset_operators import outsider, replace_member
 
 # Kinds of move: to any outsider, or to one with a nearby number, for items that lie in a row.
 _ANY, _NEARBY = range(2)

@@ -10,10 +10,9 @@ import numpy as np
 from speciate.compiled.arrays import Array, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
-from speciate.spaces.moves import MOST_TERMS, Moves, add_term, feature, weight
+from speciate.engine.methods.annealing.moves import MOST_TERMS, Moves, add_term, feature, weight
 from speciate.spaces.operators import copy_row
-from speciate.spaces.permutation import Permutation
-from speciate.spaces.permutation_crossovers import locate
+from speciate.spaces.permutation import Permutation, locate
 
 # Kinds of move. The first four come again at short range. The last two join items that fit.
 _INVERT, _SWAP, _INSERT, _SEGMENT = range(4)
