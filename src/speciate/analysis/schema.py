@@ -1,7 +1,7 @@
 """Schemata: patterns such as `10**0*`, which stand for the bit strings that match them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -124,6 +124,16 @@ class Schema:
         if len(text) != len(self) or text.strip("01"):
             raise InputError(f"{member!r:.80} is not a string of {len(self)} bits like the schema.")
         return np.frombuffer(text.encode(), np.uint8) == ord("1")
+
+
+Patterns: TypeAlias = Iterable[str | Schema] | str | Schema
+
+
+def as_schemata(patterns: Patterns) -> list[Schema]:
+    """Schemata from one pattern or several."""
+    is_one = isinstance(patterns, str) or not isinstance(patterns, Iterable)
+    given: Any = [patterns] if is_one else patterns
+    return [pattern if isinstance(pattern, Schema) else Schema(pattern) for pattern in given]
 
 
 def mean_of(fitness: FloatArray) -> float:

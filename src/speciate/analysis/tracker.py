@@ -1,20 +1,26 @@
 """A callback that measures a run's population, generation by generation."""
 
-from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from speciate.analysis import drawing
 from speciate.analysis.diversity import allele_frequencies, count_copies, mean_distance
-from speciate.analysis.schema import Schema, mean_of
+from speciate.analysis.schema import Patterns, Schema, as_schemata, mean_of
 from speciate.analysis.theorem import Breeding, NoTheoremError, Prediction
 from speciate.compiled.arrays import Array, FloatArray, IntArray
+from speciate.display import html_table
+from speciate.engine.history import as_frame
 from speciate.engine.result import Result, Setting
-from speciate.errors import InputError, check_count, check_probability
+from speciate.errors import InputError, check_count, check_probability, require_known
 from speciate.spaces.bits import Bits
 from speciate.spaces.space import Genes, Space
 
+if TYPE_CHECKING:
+    import polars
+
 MAX_KEPT_FREQUENCIES = 2**24
+_ROWS_SHOWN = 10
 
 _HISTORY = [
     ("generation", np.int64),
@@ -38,10 +44,9 @@ class Tracker:
         why_no_bound: Why the schema theorem does not hold for the run, or "" if it does.
     """
 
-    def __init__(self, schemata: Iterable[str | Schema] | str = (), *, every: int = 1) -> None:
-        given = [schemata] if isinstance(schemata, str | Schema) else schemata
+    def __init__(self, schemata: Patterns = (), *, every: int = 1) -> None:
         self._schema_rows: dict[Schema, list[tuple[Any, ...]]] = {
-            schema if isinstance(schema, Schema) else Schema(schema): [] for schema in given
+            schema: [] for schema in as_schemata(schemata)
         }
         self.every = check_count("every", every)
         self.why_no_bound = ""
@@ -144,6 +149,10 @@ class Tracker:
         """
         return np.array(self._rows, _HISTORY)
 
+    def history_frame(self) -> "polars.DataFrame":
+        """The `history` as a Polars frame."""
+        return as_frame(self.history)
+
     def takeover_generation(self, share: float = 1.0) -> int | None:
         """The first generation in which copies of one genome are this share of the members."""
         rows = self.history
@@ -183,6 +192,35 @@ class Tracker:
         """
         fields = _OBSERVED + (_PREDICTED if self._breeding else [])
         return {str(schema): np.array(rows, fields) for schema, rows in self._schema_rows.items()}
+
+    def plot_diversity(self, axes: Any = None) -> Any:
+        """Draw the diversity and the takeover. Returns Matplotlib's axes."""
+        self._require_rows()
+        return drawing.plot_diversity(self.history, self.takeover_generation(), axes)
+
+    def plot_alleles(self, axes: Any = None, *, block: str | None = None) -> Any:
+        """Draw the allele frequencies as a heat map; for `Mixed`, those of one `block`."""
+        shares, title = self.allele_frequencies, "Allele frequencies"
+        if isinstance(shares, dict):
+            block = next(iter(shares)) if block is None else block
+            require_known("block with alleles called", block, shares)
+            shares, title = shares[block], f"{title} of {block}"
+        return drawing.plot_alleles(self.allele_generations, shares, title, axes)
+
+    def plot_schemata(self, axes: Any = None, *, patterns: Patterns | None = None) -> Any:
+        """Draw each schema's instances and predictions. Takes and returns axes for each."""
+        self._require_rows()
+        tracked = self.schemata
+        chosen = list(tracked if patterns is None else map(str, as_schemata(patterns)))
+        for pattern in chosen:
+            require_known("tracked schema", pattern, tracked)
+        return drawing.plot_schemata({pattern: tracked[pattern] for pattern in chosen}, axes)
+
+    def _repr_html_(self) -> str:
+        rows = self._rows[:-1][:: len(self._rows) // _ROWS_SHOWN + 1] + self._rows[-1:]
+        cells = [[f"{n:.3f}" if isinstance(n, float) else f"{n:,}" for n in row] for row in rows]
+        caption = f"Tracker: {len(rows):,} of {len(self._rows):,} measured generations"
+        return html_table(caption, [name for name, _ in _HISTORY], cells, len(_HISTORY))
 
     def _require_rows(self) -> None:
         if not self._rows:

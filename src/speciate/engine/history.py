@@ -1,12 +1,16 @@
 """The few numbers that a run keeps for each generation."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray
 from speciate.compiled.kernel import kernel
 from speciate.engine.scores import COST, VIOLATION
+
+if TYPE_CHECKING:
+    import polars
 
 COLUMNS = ("evaluations", "best", "population_best", "mean", "deviation")
 ISLAND_COLUMNS = len(COLUMNS) + 1  # an island also notes how many members its statistics cover
@@ -74,3 +78,10 @@ def as_records(rows: FloatArray, sign: float) -> Array:
     for name, column, factor in zip(COLUMNS, rows.T, (1, sign, sign, sign, 1), strict=True):
         records[name] = factor * column
     return records
+
+
+def as_frame(records: Array) -> "polars.DataFrame":
+    """A structured array as a data frame."""
+    import polars
+
+    return polars.DataFrame(records)

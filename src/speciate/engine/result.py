@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray, IntArray
-from speciate.engine.history import as_records
+from speciate.engine.history import as_frame, as_records
 from speciate.engine.method import Method
 from speciate.engine.pareto import hypervolume, non_dominated
 from speciate.engine.scores import COST, VIOLATION
@@ -15,6 +15,9 @@ from speciate.engine.search import Search
 from speciate.engine.state import Problem
 from speciate.errors import InputError
 from speciate.spaces.space import Genes
+
+if TYPE_CHECKING:
+    import polars
 
 
 class Setting(NamedTuple):
@@ -33,6 +36,7 @@ class Result:
     Attributes:
         evaluations: How many genomes were scored.
         failures: How many of those gave NaN, or raised an error that was forgiven.
+        counts: What the method counted of its own work, by name and over all islands.
         generations: Finished generations after the first, random one.
         reason: Why the run ended: the name of the keyword that ended it, "callback",
             "interrupted" or "error". Empty while it goes on.
@@ -58,7 +62,10 @@ class Result:
         self._history = state.history[: state.generations]
         # The members, and then the children of a generation that the run left unfinished.
         members, children = [], []
+        self.counts: dict[str, int] = {}
         for part in state.islands or [state]:
+            for name, cell in part.population.counts.items():
+                self.counts[name] = self.counts.get(name, 0) + int(cell[0])
             scored = part.brood[: part.scored], part.brood_scores[: part.scored]
             has_members = len(part.population.genes)
             members.append(
@@ -144,6 +151,10 @@ class Result:
         """
         return as_records(self._history, self._signs[0])
 
+    def history_frame(self) -> "polars.DataFrame":
+        """The `history` as a Polars frame. For pandas, use `pandas.DataFrame(result.history)`."""
+        return as_frame(self.history)
+
     @cached_property
     def population(self) -> Any:
         """The genomes of the last population."""
@@ -158,6 +169,34 @@ class Result:
     def population_island(self) -> IntArray:
         """The island of each member of `population`, counted from 0."""
         return np.repeat(np.arange(len(self._sizes)), self._sizes)
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draw the best so far and the mean against evaluations. Returns Matplotlib's axes."""
+        from speciate.engine.drawing import plot_progress
+
+        best = np.ravel(self.fitness)[0] if self.feasible else np.nan
+        return plot_progress(self.history, self.evaluations, best, self._signs, axes)
+
+    def plot_front(self, axes: Any = None, *, names: Sequence[str] | None = None) -> Any:
+        """Draw the trade-offs between the objectives, which may be given `names`."""
+        from speciate.engine.drawing import plot_front
+
+        return plot_front(self.front_fitness, self._signs, self.feasible, names, axes)
+
+    def _repr_html_(self) -> str:
+        from speciate.display import html_table
+
+        with np.printoptions(threshold=20, precision=6):
+            best = " ".join(line.strip() for line in str(self.best).splitlines())
+            facts = {"fitness": str(self.fitness), "best": best}
+        if not self.feasible:
+            facts["violation"] = f"{self.violation:g}"
+        if len(self._signs) > 1:
+            facts["front"] = f"{len(self._front):,} genomes; best is the best on objective 1"
+        counts = ["evaluations", "generations", *["failures"] * bool(self.failures)]
+        facts |= {name: f"{getattr(self, name):,}" for name in counts}
+        facts |= {"reason": self.reason or "still running", "seed": str(self.seed)}
+        return html_table("Result" if self.feasible else "INFEASIBLE result", (), facts.items())
 
     def __repr__(self) -> str:
         flag = "" if self.feasible else f"INFEASIBLE, violation={self.violation!r}, "
