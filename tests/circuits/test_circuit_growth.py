@@ -12,7 +12,8 @@ from circuit_support import CROSSOVER, KNOWN, LOWPASS, SPECIFICATIONS
 
 import speciate as sp
 from speciate.circuits.circuit import Part
-from speciate.circuits.trees.growth import grow, growth_room, retune
+from speciate.circuits.trees.growth import grow, growth_room
+from speciate.spaces.trees.nodes import constant_cell, constant_value
 
 HERTZ = np.geomspace(30, 30_000, 5)
 NAMES = {"RESISTOR": "R", "INDUCTOR": "L", "CAPACITOR": "C"}
@@ -210,7 +211,8 @@ def test_retuning_scales_exactly_the_parts_of_each_knob(functions):
         genes = space.encode([program])
         grow(genes[0], space.table, space.bench, netlist, knobs, work)
         shifts = chance.uniform(-0.5, 0.5, knobs[0])
-        retune(genes[0], knobs, shifts)
+        for node in 1 + np.flatnonzero(knobs[1 : genes[0, 0] + 1] >= 0):
+            genes[0, node] = constant_cell(constant_value(genes[0, node]) + shifts[knobs[node]])
         before, after = before[3:], space.decode(genes)[0].netlist[3:]
         assert set(before["knob"]) == set(range(knobs[0]))
         np.testing.assert_allclose(after["value"], before["value"] * 10 ** shifts[before["knob"]])

@@ -10,7 +10,7 @@ from speciate.circuits.circuit import Part
 from speciate.circuits.finishing import choosing as finishing
 from speciate.circuits.finishing.verifying import find_margins
 from speciate.circuits.netlist import ELEMENT, make_bench, to_circuit, to_netlist
-from speciate.circuits.search.fitness import TalliedCircuits, count_parts
+from speciate.circuits.search.fitness import count_parts, search_space
 from speciate.circuits.search.method import CircuitSearch
 from speciate.circuits.simulation.resonances import poles
 from speciate.circuits.tuning.points import make_points
@@ -119,7 +119,7 @@ def test_the_yield_agrees_with_a_plain_count():
 
 @pytest.mark.parametrize("kinds", ["LC", "RC", "RLC", "L"])
 def test_children_are_valid_trees_with_a_part_for_each_constant(kinds):
-    space = TalliedCircuits(replace(EASY, kinds=kinds, max_parts=9))
+    space = search_space(replace(EASY, kinds=kinds, max_parts=9))
     breed = CircuitSearch(space, Terms()).bind(Problem(space, np.ones(1))).breed
     genes = space.encode(["(THROUGH END)"] * 40)
     for key in range(40):

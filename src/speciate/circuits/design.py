@@ -10,7 +10,7 @@ import numpy as np
 from speciate.circuits.circuit import Circuit
 from speciate.circuits.finishing.choosing import Finished, finish
 from speciate.circuits.margins import Margin
-from speciate.circuits.search.fitness import UNMET, DesignFitness, TalliedCircuits
+from speciate.circuits.search.fitness import UNMET, DesignFitness, search_space
 from speciate.circuits.search.method import CHAMPIONS, CircuitSearch
 from speciate.circuits.specification import FilterSpecification
 from speciate.circuits.tuning.workshop import Terms, Workshop
@@ -91,7 +91,7 @@ def design_circuit(
     """
     example = "FilterSpecification.read('lowpass.toml')"
     check_kind("specification", specification, FilterSpecification, example)
-    space, began = TalliedCircuits(specification), perf_counter()
+    space, began = search_space(specification), perf_counter()
     options: dict[str, Any] = {"seed": seed, "workers": workers, "progress": progress}
     options |= {"max_evaluations": max_evaluations, "max_seconds": max_seconds}
     options |= {"max_stall": PATIENCE if max_stall is None else max_stall}
@@ -150,6 +150,5 @@ def _finish(
     ways = (False, True) if specification.tolerance else (False,)
     workshops = [Workshop(specification, terms._replace(robust=way), 1) for way in ways]
     finished = [finish(each, result.seed, netlists, result.fitness < UNMET) for each in workshops]
-    firsts = np.unique(result.population_island, return_index=True)[1]
-    simulations = sum(each.simulations for each in (*workshops, *(members[at] for at in firsts)))
+    simulations = result.counts["simulations"] + sum(each.simulations for each in workshops)
     return max(finished, key=_worth), simulations

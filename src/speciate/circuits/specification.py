@@ -127,11 +127,16 @@ class FilterSpecification:
         return min(band.from_hz for band in self.bands), max(band.to_hz for band in self.bands)
 
     @property
+    def corners_hz(self) -> list[float]:
+        """Where the response has to change, in order: the bands' edges, but for the outermost."""
+        edges = sorted({edge for band in self.bands for edge in (band.from_hz, band.to_hz)})
+        return edges[1:-1] or edges
+
+    @property
     def centre_hz(self) -> float:
-        """Where the response has to change: the geometric mean of the bands' inner edges."""
-        edges = {edge for band in self.bands for edge in (band.from_hz, band.to_hz)}
-        inner = sorted(edges - set(self.span_hz) or edges)
-        return math.exp(math.fsum(map(math.log, inner)) / len(inner))
+        """The geometric mean of the corners."""
+        corners = self.corners_hz
+        return math.exp(math.fsum(map(math.log, corners)) / len(corners))
 
     @property
     def q_hz(self) -> float:

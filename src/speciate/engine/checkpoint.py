@@ -201,10 +201,12 @@ class Checkpoint:
             for each in state.islands or [state]:
                 population = each.population
                 require(bool(len(population.genes)) == bool(each.generations))
+                counts = population.counts.values()
+                require(all(cell.shape == (1,) and cell.dtype == np.int64 for cell in counts))
                 if each.generations:
                     strategy.check(Stored(self.problem, population.memory), population, each.brood)
                 else:
-                    require(self.problem.noisy or not population.memory)
+                    require(self.problem.noisy or len(population.memory) == len(counts))
 
     @contextlib.contextmanager
     def _refusing_damage(self) -> Iterator[None]:

@@ -16,6 +16,7 @@ SELECT_AGAIN, SHRINK, EMIGRATE, IMMIGRATE = range(48, 52)  # methods may use any
 STAGES = 64
 
 MAX_POPULATION_BYTES = 2**34
+COUNT = "count."  # starts the names in a population's memory that `Result.counts` reports
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +88,16 @@ class Population:
     def empty(cls, problem: Problem, key: int) -> "Population":
         """A population that has no members yet."""
         return cls(key, problem.space.empty(0), np.empty((0, problem.score_columns)))
+
+    def count(self, name: str, amount: int) -> None:
+        """Add to a count of the method's own work, which the result reports under `name`."""
+        self.memory[COUNT + name] = np.array([amount]) + self.memory.get(COUNT + name, 0)
+
+    @property
+    def counts(self) -> dict[str, Array]:
+        """The counts so far, each an array of one cell."""
+        entries = self.memory.items()
+        return {name[len(COUNT) :]: cell for name, cell in entries if name.startswith(COUNT)}
 
 
 @dataclass(slots=True, eq=False)

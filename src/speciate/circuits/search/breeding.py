@@ -33,7 +33,7 @@ def breed_each(
     work: IntArray,
 ) -> None:
     """Make a child from each two parents, by a few moves. Pruning would leave all its parts."""
-    room = children.shape[1] - 2  # a row also holds its size and a tally
+    room = children.shape[1] - 1  # a row starts with its size
     for slot in range(start, stop):
         stream, child = Stream(key, slot), children[slot]
         parent, mate = genes[parents[2 * slot]], genes[parents[2 * slot + 1]]

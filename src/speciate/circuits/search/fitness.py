@@ -9,16 +9,14 @@ from speciate.circuits.netlist import ELEMENT
 from speciate.circuits.search.breeding import grow_each
 from speciate.circuits.search.moves import FUNCTIONS
 from speciate.circuits.specification import FilterSpecification
-from speciate.circuits.trees.space import CircuitProgram, Circuits
+from speciate.circuits.trees.space import Circuits
 from speciate.circuits.tuning.workshop import Batch, Terms, Workshop
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.threads import spread
 from speciate.engine.fitness import Evaluate, Fitness
 from speciate.engine.state import Problem
-from speciate.errors import settle
 from speciate.spaces.space import Genes
 from speciate.spaces.trees.nodes import BOX
-from speciate.spaces.trees.program import Program
 
 UNMET = 100.0
 """A circuit that meets the limits costs its number of parts, and any other more than this."""
@@ -27,28 +25,10 @@ _OFFSET, _GRAIN, _LEAST_MISFIT = UNMET + 20, 0.02, 1e-6
 _PRICE = 0.05  # a part must lower the log of the misfit by this much
 
 
-class TalliedProgram(CircuitProgram):
-    """A tree, and how many simulations its island had made when it was last stored."""
-
-    simulations = 0
-
-
-class TalliedCircuits(Circuits):
-    """Rows end in a tally of simulations, which so comes back from wherever an island runs."""
-
-    def __init__(self, specification: FilterSpecification) -> None:
-        size = 5 * specification.max_parts + 2 * len(specification.outputs) + 10
-        super().__init__(specification, functions=FUNCTIONS, max_size=size, max_depth=size)
-
-    @property
-    def width(self) -> int:
-        return super().width + 1
-
-    def decode(self, genes: Genes) -> list[Program]:
-        programs = [TalliedProgram(self, each.packed) for each in super().decode(genes)]
-        for program, tally in zip(programs, genes[:, -1].tolist(), strict=True):
-            settle(program, simulations=tally)
-        return [*programs]
+def search_space(specification: FilterSpecification) -> Circuits:
+    """Trees of the moves' functions, with room for the most parts that are allowed."""
+    size = 5 * specification.max_parts + 2 * len(specification.outputs) + 10
+    return Circuits(specification, functions=FUNCTIONS, max_size=size, max_depth=size)
 
 
 def count_parts(genes: Genes) -> IntArray:

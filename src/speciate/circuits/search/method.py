@@ -10,7 +10,7 @@ from speciate.circuits.search.fitness import UNMET, WORST, count_parts, grow_bat
 from speciate.circuits.search.moves import make_moves
 from speciate.circuits.specification import MAX_PARTS
 from speciate.circuits.trees.space import Circuits
-from speciate.circuits.tuning.scales import corners, sharpness
+from speciate.circuits.tuning.scales import sharpness
 from speciate.circuits.tuning.workshop import Terms, Workshop
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.threads import Scratch, spread
@@ -50,7 +50,7 @@ class _SizeNiches(Strategy):
     def __init__(self, space: Circuits, terms: Terms, problem: Problem) -> None:
         specification, self.space, self.initial = space.specification, space, problem.initial
         self.workshop = Workshop(specification, terms, problem.threads)
-        edges, hertz = corners(specification), self.workshop.coarse.hertz
+        edges, hertz = specification.corners_hz, self.workshop.coarse.hertz
         hertz = np.append(edges, hertz[(edges[0] / 3 < hertz) & (hertz < 3 * edges[-1])])
         widths = math.log10(edges[-1] / edges[0]) + abs(np.log10(space.bench.resistors)).max()
         moves = make_moves(space, hertz, float(0.8 + sharpness(specification) / 2 + widths / 4))
@@ -66,8 +66,7 @@ class _SizeNiches(Strategy):
     def propose(self, population: Population) -> Genes:
         space, workshop = self.space, self.workshop
         if not population.memory:
-            population.memory.update(simulations=np.zeros(1, np.int64), progress=np.zeros(2))
-            population.memory["champions"] = np.zeros(1, np.int64)
+            population.memory.update(progress=np.zeros(2), champions=np.zeros(1, np.int64))
         children, bars = self._vary(population)
         batch, knobs = grow_batch(space, children)
         bars, workshop.simulations = bars[batch.counts - space.bench.first_part], 0
@@ -75,9 +74,7 @@ class _SizeNiches(Strategy):
         inherit(children, knobs, batch.netlists, space.bench.first_part)
         hopeful = misfits <= 2 * bars
         hopeful[misfits.argmin()] = True
-        tally = population.memory["simulations"]
-        tally += workshop.simulations + self.scoring * hopeful.sum()
-        children[:, -1] = population.genes[:, -1] = tally
+        population.count("simulations", workshop.simulations + self.scoring * hopeful.sum())
         return children[hopeful]
 
     def _vary(self, population: Population) -> tuple[Genes, FloatArray]:
@@ -109,7 +106,7 @@ class _SizeNiches(Strategy):
         genes = np.concatenate([children, np.roll(population.genes, -champions[0], axis=0)])
         every = np.concatenate([scores, np.roll(population.scores, -champions[0], axis=0)])
         costs, parts = every[:, COST], count_parts(genes)
-        shapes = np.where(genes[:, 1:-1] < BOX, 0, genes[:, 1:-1]) @ self.marks
+        shapes = np.where(genes[:, 1:] < BOX, 0, genes[:, 1:]) @ self.marks
 
         kept = costs[: len(costs) - champions[0]].argsort(kind="stable")
         lead = costs[kept[0]]
@@ -134,7 +131,6 @@ class _SizeNiches(Strategy):
         """Migrants compete for the niches, and so take nobody's place at once."""
         population.genes = np.concatenate([population.genes, genes])
         population.scores = np.concatenate([population.scores, scores])
-        population.genes[:, -1] = population.memory["simulations"]
 
 
 def _ranks_within(groups: IntArray, costs: FloatArray) -> IntArray:

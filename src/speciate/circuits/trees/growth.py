@@ -1,4 +1,4 @@
-"""Growing an embryo into a netlist as a tree says, and writing tuned values back to the tree."""
+"""Growing an embryo into a netlist as a tree says."""
 
 import math
 
@@ -20,12 +20,11 @@ from speciate.circuits.trees.functions import (
     TERMINALS,
 )
 from speciate.circuits.trees.pruning import TOO_LARGE, contract_wires, find, prune, pruning_cells
-from speciate.compiled.arrays import Array, FloatArray, IntArray
+from speciate.compiled.arrays import Array, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.maths import exp_normal
 from speciate.compiled.pointers import at
 from speciate.spaces.trees.nodes import (
-    constant_cell,
     constant_value,
     is_constant,
     subtree_size,
@@ -157,16 +156,3 @@ def grow(
     for position in range(1, cells[0] + 1):
         numbers[position] = numbers[links[position]]  # a link always points to an earlier node
     return count
-
-
-@kernel
-def retune(genome: IntArray, knobs: IntArray, shifts: FloatArray) -> None:
-    """Change the tree so that the parts of each knob k are 10**shifts[k] times as large.
-
-    `knobs` is from `grow`. No constant goes beyond `DECADES`.
-    """
-    for position in range(1, genome[0] + 1):
-        if knobs[position] >= 0:
-            old = min(max(constant_value(genome[position]), -DECADES), DECADES)
-            new = min(max(old + shifts[knobs[position]], -DECADES), DECADES)
-            genome[position] = constant_cell(new if new == new else old)

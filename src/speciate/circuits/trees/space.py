@@ -174,7 +174,6 @@ def _usable(names: Iterable[str], specification: FilterSpecification) -> dict[st
 
 def _reach(specification: FilterSpecification) -> float:
     """How many decades a random value may lie from the centre."""
-    edges = {edge for band in specification.bands for edge in (band.from_hz, band.to_hz)}
-    corners = edges - set(specification.span_hz) or edges
-    span = max(abs(math.log10(corner / specification.centre_hz)) for corner in corners)
+    centre = specification.centre_hz
+    span = max(abs(math.log10(corner / centre)) for corner in specification.corners_hz)
     return round(min(_REACH + span, DECADES), 3)

@@ -7,17 +7,10 @@ import numpy as np
 
 from speciate.circuits.netlist import DECADES, Bench
 from speciate.circuits.specification import FilterSpecification
-from speciate.compiled.arrays import FloatArray
 
 _SHARPEST = 4.0
 _SPARE_DECADES, _WIDE_DECADES = 1.2, 3.0
 _USUAL_OHMS = 1.0, 1e6  # an end beyond these stands for an ideal source or an open circuit
-
-
-def corners(specification: FilterSpecification) -> FloatArray:
-    """The edges where the response has to change, in order: all but the outermost."""
-    edges = np.unique([(band.from_hz, band.to_hz) for band in specification.bands])
-    return edges[1:-1] if len(edges) > 2 else edges
 
 
 def sharpness(specification: FilterSpecification) -> float:
@@ -44,7 +37,8 @@ def impedance_range(
     caps = [band.max_volts or bench.volts for band in specification.bands if band.min_volts]
     loudest = max(caps or [min(band.max_volts or math.inf for band in specification.bands)])
     decades = _WIDE_DECADES if wide else _SPARE_DECADES
-    decades += abs(np.log10(corners(specification) / bench.hertz)).max() + sharpness(specification)
+    corners = np.array(specification.corners_hz) / bench.hertz
+    decades += abs(np.log10(corners)).max() + sharpness(specification)
     decades += max(math.log10(bench.volts / loudest), 0)
     least, most = ends.min() / 10**decades, ends.max() * 10**decades
     return float(max(least, 10 ** (2 - DECADES))), float(min(most, 10 ** (DECADES - 2)))
