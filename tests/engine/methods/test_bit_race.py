@@ -101,7 +101,7 @@ def test_a_fresh_strategy_continues_from_a_copy_of_the_population():
 
 
 def test_refuses_other_spaces():
-    with pytest.raises(sp.InputError, match="works on Bits, not on Reals"):
+    with pytest.raises(sp.InputError, match="works on Bits, not Reals"):
         sp.minimize(sum, sp.Reals(3, 0, 1), method=sp.BitRace())
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import speciate as sp
-from speciate.engine.methods.mixed.model import _condition
+from speciate.engine.methods.mixed.surrogate import _condition
 from speciate.engine.state import STAGES, Population, Problem
 
 LARGEST = sys.float_info.max

@@ -9,12 +9,11 @@ from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
 from speciate.engine.method import Method, Strategy
+from speciate.engine.methods.comparing import Score, lead, ranking, require_one_objective, score_of
 from speciate.engine.methods.reals import covariance
-from speciate.engine.methods.reals.box import Score, lead, ranking, score_of
 from speciate.engine.methods.reals.cmaes import LONGEST_FULL, usual_population
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import MUTATE, SAMPLE, SELECT, Population, Problem
-from speciate.errors import InputError
 from speciate.networks.wiring.genome import MAX_WEIGHT, Shape, add_unit, rewire
 from speciate.networks.wiring.space import Wirings
 from speciate.spaces.operators import each_genome, require_space
@@ -50,8 +49,7 @@ class WiringSearch(Method):
 
     def bind(self, problem: Problem) -> Strategy:
         space = require_space(self, problem.space, Wirings)
-        if len(problem.signs) > 1:
-            raise InputError(f"WiringSearch takes one objective, not {len(problem.signs)}.")
+        require_one_objective(self, problem)
         return _Tuner(problem, space)
 
 

@@ -133,7 +133,7 @@ def test_sees_through_noise():
 
 @every_method
 def test_refuses_another_space(method):
-    with pytest.raises(sp.InputError, match="searches Reals, not Bits"):
+    with pytest.raises(sp.InputError, match="works on Reals, not Bits"):
         sp.minimize(sum, sp.Bits(5), method=method)
 
 

@@ -11,10 +11,12 @@ from speciate.compiled.stream import Stream
 from speciate.engine.methods.annealing.moves import MOVE_CELLS, weight
 from speciate.spaces.operators import copy_row
 
-# Columns of the record of each kind of move.
-SHARE, TRIALS, EFFECT, CHANCE, MODEL, CANDIDATES = range(6)
+# Columns of the record of each kind of move: its share before anything is known, its fading counts
+# of trials and of what they gained, its cumulative chance, the model that predicts it best, and
+# the most candidates that this model may screen for one child.
+SHARE, TRIALS, EFFECT, CHANCE, MODEL, CANDIDATES = range(KIND_CELLS := 6)
 # Columns of the sums that give each model's correlation with the truth, for each kind of move.
-_COUNT, _GUESS, _TRUTH, _GUESS_SQUARE, _TRUTH_SQUARE, _PRODUCT = range(6)
+_COUNT, _GUESS, _TRUTH, _GUESS_SQUARE, _TRUTH_SQUARE, _PRODUCT = range(SUM_CELLS := 6)
 # Columns of a child's plan, after its move. A child with no move has the kind -1.
 KIND, TRIES, IS_BLIND = range(MOVE_CELLS, MOVE_CELLS + 3)
 PLAN_CELLS = MOVE_CELLS + 3
@@ -90,7 +92,11 @@ def breeding_loop(
     terms: Callable[..., int],
     locate: Callable[..., None],
 ) -> Callable[..., None]:
-    """The loop that makes a brood from the moves of one space."""
+    """The loop that makes a brood from the moves of one space.
+
+    Each child is the candidate move that its model likes best, among those whose fingerprint is not
+    in `tried`. `plans` records the moves for the judging loop.
+    """
 
     def breed(
         key: int,
@@ -129,14 +135,16 @@ def breeding_loop(
                 guess = predict(weights, model, pairs, count) if count else 1e300
                 if guess < least:
                     apply(move, base, spare)
-                    mark = 0
+                    fingerprint = 0
                     for place in range(len(spare)):
-                        mark += np.int64(spare[place]) * salts[place]
-                    is_repeat = tried[(mark >> 40) & (len(tried) - 1)] == np.int32(mark >> 8)
+                        fingerprint += np.int64(spare[place]) * salts[place]
+                    is_repeat = tried[(fingerprint >> 40) & (len(tried) - 1)] == np.int32(
+                        fingerprint >> 8
+                    )
                     if is_repeat and (tries or failures < _ATTEMPTS - 2):
                         failures += 1
                         continue
-                    least, chosen, plan[KIND] = guess, mark, kind
+                    least, chosen, plan[KIND] = guess, fingerprint, kind
                     copy_row(move, plan)
                     copy_row(spare, children[slot])
                 tries, work = tries + 1, work + count

@@ -18,6 +18,7 @@ from speciate.engine.methods.annealing.choosing import (
     predict,
     record_guess,
 )
+from speciate.engine.methods.metropolis import allowed_rise, increase
 from speciate.engine.scores import COST, VIOLATION, is_better
 from speciate.spaces.operators import copy_row
 
@@ -45,12 +46,10 @@ GAUGES = 11
 @kernel
 def _rise(scores: FloatArray, base: FloatArray) -> float:
     """How much worse `scores` are: by violation until that is zero, and then by cost."""
-    column = VIOLATION if base[VIOLATION] or scores[VIOLATION] else COST
-    if scores[column] == base[column]:
-        return 0.0
     if (base[VIOLATION] == 0) != (scores[VIOLATION] == 0):
         return math.inf if scores[VIOLATION] else -math.inf
-    return float(scores[column] - base[column])
+    column = VIOLATION if base[VIOLATION] else COST
+    return increase(base[column], scores[column])
 
 
 def judging_loop(
@@ -66,7 +65,7 @@ def judging_loop(
         children: Array,
         scores: FloatArray,
         members: Array,
-        standings: FloatArray,
+        member_scores: FloatArray,
         base: Array,
         gauges: FloatArray,
         plans: IntArray,
@@ -80,7 +79,7 @@ def judging_loop(
         rises: FloatArray,
     ) -> None:
         stream, first = Stream(key, 0), np.int64(gauges[IS_MERGED])
-        origin = scores[0] if first else standings[CURRENT]
+        origin = scores[0] if first else member_scores[CURRENT]
         temperature = gauges[TEMPERATURE] if gauges[UPHILL] else 0.0
         fading = 1 - 1 / min(150 / gauges[ACCEPTED], 20000.0)
         leader, accepted, uphill, tries = -1, 0, 0, 0
@@ -94,7 +93,7 @@ def judging_loop(
                     differences += spare[place] != children[slot, place]
                 if differences:  # it was repaired
                     plan[KIND] = -1
-            is_accepted = rise <= -temperature * math.log(1 - stream.random())
+            is_accepted = rise <= allowed_rise(stream, temperature)
             rises[slot] = rise if is_accepted else math.inf
             tries += plan[TRIES]
             gauges[CALM] = 0 if rise < 0 else gauges[CALM] + plan[TRIES] + (kind < 0)
@@ -133,18 +132,20 @@ def judging_loop(
 
         # Moves that were merged may have clashed. Then only a child that makes up for it counts.
         if first:
-            allowed = -temperature * math.log(1 - stream.random())
-            clash = _rise(origin, standings[CURRENT])
+            allowed = allowed_rise(stream, temperature)
+            clash = _rise(origin, member_scores[CURRENT])
             if leader < 0 and clash <= allowed:
                 leader = 0
-            elif min(clash, _rise(scores[max(leader, 0)], standings[CURRENT])) > allowed:
+            elif min(clash, _rise(scores[max(leader, 0)], member_scores[CURRENT])) > allowed:
                 leader = -1
+        if leader >= 0:
+            copy_row(children[leader], members[CURRENT])
+            copy_row(scores[leader], member_scores[CURRENT])
         for slot in range(len(children)):
-            for member in range(2):
-                if is_better(scores[slot], standings[BEST]) if member else slot == leader:
-                    copy_row(children[slot], members[member])
-                    copy_row(scores[slot], standings[member])
-                    gauges[FRUITLESS] *= 1 - member
+            if is_better(scores[slot], member_scores[BEST]):
+                copy_row(children[slot], members[BEST])
+                copy_row(scores[slot], member_scores[BEST])
+                gauges[FRUITLESS] = 0
         gauges[IS_MERGED] = 0
 
         # Other gains of this brood go on top of the leader's, in its row of the spent children.

@@ -10,14 +10,23 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import specialise
 from speciate.engine.method import Method, Strategy
-from speciate.engine.methods.annealing.choosing import PLAN_CELLS, SHARE, breeding_loop, review
+from speciate.engine.methods.annealing.choosing import (
+    KIND_CELLS,
+    PLAN_CELLS,
+    SHARE,
+    SUM_CELLS,
+    breeding_loop,
+    review,
+)
 from speciate.engine.methods.annealing.judging import (
     ACCEPTED,
     BEST,
     CALM,
     CURRENT,
+    FRUITLESS,
     GAIN,
     GAUGES,
+    HEAT,
     IS_MERGED,
     LENGTH,
     SPENT,
@@ -28,9 +37,10 @@ from speciate.engine.methods.annealing.judging import (
 from speciate.engine.methods.annealing.moves import MOST_TERMS, MOVE_CELLS, Moves
 from speciate.engine.methods.annealing.permutation_moves import permutation_moves
 from speciate.engine.methods.annealing.subset_moves import subset_moves
+from speciate.engine.methods.comparing import require_one_objective
+from speciate.engine.methods.metropolis import QUENCH
 from speciate.engine.scores import VIOLATION, is_better, lowest
 from speciate.engine.state import MUTATE, SAMPLE, SURVIVE, Population, Problem
-from speciate.errors import InputError
 from speciate.spaces.operators import require_space
 from speciate.spaces.permutation import Permutation
 from speciate.spaces.space import Genes
@@ -41,7 +51,6 @@ _LARGEST_TABLE = 2**20
 _LONGER = 1.5  # each round, compared with the last
 _HOTTEST = 5.0  # worse moves accepted, per square root of the number of moves
 _COOLING = 3.0  # the logarithm of the fall in that rate over a round
-_QUENCH = 0.85  # after this share of a round, nothing worse is accepted
 
 
 def _draw_salts(count: int) -> IntArray:
@@ -62,8 +71,7 @@ class Annealing(Method):
     def bind(self, problem: Problem) -> Strategy:
         space = problem.space
         require_space(self, space, Permutation, Subset)
-        if len(problem.signs) > 1:
-            raise InputError("Annealing takes one objective; use NSGA2() for several.")
+        require_one_objective(self, problem)
         if isinstance(space, Permutation):
             return _Annealer(problem, permutation_moves(space))
         return _Annealer(problem, subset_moves(cast(Subset, space)))
@@ -152,9 +160,10 @@ class _Annealer(Strategy):
         population.memory["gauges"][[IS_MERGED, CALM]] = 0
 
     def _start(self, population: Population, children: Genes, scores: FloatArray) -> None:
+        """Set out from the best of these, forgetting all that was learnt."""
         moves, best = self.moves, lowest(self.problem.standing(scores), 1).repeat(2)
         population.genes, population.scores = children[best], scores[best]
-        gauges, kinds = np.zeros(GAUGES), np.zeros((len(moves.shares), 6))
+        gauges, kinds = np.zeros(GAUGES), np.zeros((len(moves.shares), KIND_CELLS))
         gauges[ACCEPTED], gauges[LENGTH] = 0.5, max(0.7 * moves.variety, 50)
         kinds[:, SHARE] = moves.shares
         table = min(1 << (moves.items * (moves.items | 1)).bit_length(), _LARGEST_TABLE)
@@ -163,15 +172,16 @@ class _Annealer(Strategy):
             gauges=gauges,
             kinds=kinds,
             plans=np.zeros((_LARGEST_BROOD, PLAN_CELLS), np.int64),
-            sums=np.zeros((len(kinds), moves.models, 6)),
+            sums=np.zeros((len(kinds), moves.models, SUM_CELLS)),
             weights=np.zeros((moves.models, table), np.float32),
             hints=np.zeros(moves.hints, np.int64),
             tried=np.zeros(min(max(4 * table, 2**12), 2**16), np.int32),
         )
 
     def _cool(self, population: Population, evaluations: int) -> None:
+        """Lower the wanted share of uphill moves, and reheat when a round ends."""
         gauges = population.memory["gauges"]
-        spent, length, heat, fruitless = gauges[SPENT:].tolist()
+        spent, length, heat, fruitless = gauges[SPENT : FRUITLESS + 1].tolist()
         spent += evaluations
         # A descent that still gains may finish, unless that takes as long again as its round.
         if spent >= length and (gauges[CALM] >= self.moves.variety or spent >= 2 * length):
@@ -179,11 +189,11 @@ class _Annealer(Strategy):
             spent, length = 0, length * _LONGER
             # A short round could not cool from much heat.
             heat = _HOTTEST * math.sqrt(min(length / (4 * count), 1) / count)
-            gauges[LENGTH:] = length, heat, fruitless + 1
+            gauges[LENGTH], gauges[HEAT], gauges[FRUITLESS] = length, heat, fruitless + 1
             if fruitless >= 4 and length > 30 * self.moves.variety:
                 gauges[LENGTH] = 0
             gauges[TEMPERATURE] = max(gauges[GAIN], 1e-300)
             population.memory["tried"][:] = 0
         share = spent / length
         gauges[SPENT] = spent
-        gauges[UPHILL] = heat * math.exp(-_COOLING * share) if share < _QUENCH else 0
+        gauges[UPHILL] = heat * math.exp(-_COOLING * share) if share < QUENCH else 0

@@ -9,15 +9,25 @@ from speciate.compiled.kernel import kernel
 from speciate.compiled.shuffling import shuffle
 from speciate.compiled.stream import Stream
 from speciate.engine.method import Strategy
+from speciate.engine.methods.metropolis import allowed_rise, increase
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import MUTATE, SURVIVE, Population
 from speciate.spaces.bits import Bits, flip_bit
 from speciate.spaces.space import Genes
 
-# The cells of the walk. MERGED says that the genome joins several flips, so has no score yet, and
-# REACH is how many it may join. TYPICAL follows the median size of an uphill step.
-_BASE_VIOLATION, _BASE_COST, _MERGED, _REACH, _TYPICAL = range(5)
-_CURSOR, _AGE, _SPAN, _MOVED, _GAINED, _CELLS = range(5, 11)
+_CELLS = 10  # of the walk's state
+(
+    _BASE_VIOLATION,
+    _BASE_COST,
+    _IS_MERGED,  # whether the genome joins several flips, and so has no score yet
+    _MOST_MERGED,  # how many flips it may join
+    _TYPICAL,  # follows the median size of an uphill step
+    _CURSOR,  # the next place in the sweep's order of bits
+    _AGE,  # evaluations in this round
+    _SPAN,  # the age at which the round has cooled
+    _MOVED,  # the age at the last accepted flip
+    _GAINED,  # the age at the last gain
+) = range(_CELLS)
 
 _HOT, _COLD = 0.3, 0.07  # temperatures, in typical uphill steps
 _FIRST_SWEEPS, _MOST_SWEEPS = 16, 2**14
@@ -29,7 +39,7 @@ def _neighbours(genome: WordArray, order: IntArray, walk: FloatArray, children: 
     for slot in range(len(children)):
         for word in range(len(genome)):
             children[slot, word] = genome[word]
-        if slot >= walk[_MERGED]:
+        if slot >= walk[_IS_MERGED]:
             flip_bit(children[slot], order[cursor])
             cursor = (cursor + 1) % len(order)
     walk[_CURSOR] = cursor
@@ -41,29 +51,29 @@ def _step(
 ) -> None:
     """Take the acceptable flips together. Fewer are joined while their effects do not add up."""
     stream = Stream(key, 0)
-    first, typical, age = int(walk[_MERGED]), walk[_TYPICAL], walk[_AGE]
+    first, typical, age = int(walk[_IS_MERGED]), walk[_TYPICAL], walk[_AGE]
     violation, cost = walk[_BASE_VIOLATION], walk[_BASE_COST]
     if first:
         if scores[0, VIOLATION] > violation or scores[0, COST] > cost + typical / 2:
-            walk[_REACH] = walk[_REACH] / 2 + 0.5
-        elif walk[_REACH] < len(children):
-            walk[_REACH] += 1
+            walk[_MOST_MERGED] = walk[_MOST_MERGED] / 2 + 0.5
+        elif walk[_MOST_MERGED] < len(children):
+            walk[_MOST_MERGED] += 1
         violation, cost = scores[0, VIOLATION], scores[0, COST]
-    heat = 0.0
+    temperature = 0.0
     if age < walk[_SPAN]:
-        heat = typical * (_HOT + (_COLD - _HOT) * age / walk[_SPAN])
+        temperature = typical * (_HOT + (_COLD - _HOT) * age / walk[_SPAN])
     walk[_BASE_VIOLATION], walk[_BASE_COST] = violation, cost
-    walk[_REACH] += 0.02
-    taken = np.uint64(0)
+    walk[_MOST_MERGED] += 0.02
+    taken = np.uint64(0)  # a bit for each child whose flip is accepted
     count, lead, least = 0, -1, math.inf
     for slot in range(first, len(children)):
-        rise = 0.0 if scores[slot, COST] == cost else scores[slot, COST] - cost
+        rise = increase(cost, scores[slot, COST])
         if scores[slot, VIOLATION] != violation:
             rise = math.inf if scores[slot, VIOLATION] > violation else -math.inf
         if 0 < rise < math.inf:
             typical = typical * (1.02 if rise > typical else 1 / 1.02) if typical else rise
         # Taking every level flip would only swing between two genomes.
-        if rise < -heat * math.log(1 - stream.random()) or (rise == 0 and not heat):
+        if rise < allowed_rise(stream, temperature) or (rise == 0 and not temperature):
             if rise == 0 and stream.chance(0.5):
                 continue
             taken |= np.uint64(1) << np.uint64(slot)
@@ -79,7 +89,7 @@ def _step(
         walk[_BASE_VIOLATION], walk[_BASE_COST] = scores[lead, VIOLATION], scores[lead, COST]
         for slot in range(first, len(children)):
             bit = np.uint64(1) << np.uint64(slot)
-            if slot != lead and taken & bit and count + 1 <= walk[_REACH]:
+            if slot != lead and taken & bit and count + 1 <= walk[_MOST_MERGED]:
                 count += 1
                 walk[_BASE_COST] += scores[slot, COST] - cost
             elif slot != lead:
@@ -91,7 +101,7 @@ def _step(
             if taken >> np.uint64(slot) & np.uint64(1):
                 change |= children[slot, word] ^ base
         genome[word] = base ^ change
-    walk[_MERGED] = count > 1
+    walk[_IS_MERGED] = count > 1
 
 
 class Annealer(Strategy):
@@ -104,7 +114,7 @@ class Annealer(Strategy):
     def start(self, population: Population) -> None:
         """Set out from the best member."""
         walk, order = np.zeros(_CELLS), np.arange(self.space.length)
-        walk[:2], walk[_REACH] = population.scores[0], self.brood / 2
+        walk[:_IS_MERGED], walk[_MOST_MERGED] = population.scores[0], self.brood / 2
         shuffle(population.key + MUTATE, order)
         population.memory.update(walker=population.genes[0].copy(), walk=walk, sweep=order)
 

@@ -61,12 +61,12 @@ def _mutate(
                 flips = stream.chance(0.5)
             if abs(rise + change) > window:
                 continue
-            mark = np.uint64(0)
+            fingerprint = np.uint64(0)
             for word in range(len(child)):
-                mark = Stream(int(np.int64(mark ^ child[word])), 0).bits()
-            place = mark & np.uint64(_REMEMBERED - 1)
-            if seen[place] != mark:
-                seen[place] = mark
+                fingerprint = Stream(int(np.int64(fingerprint ^ child[word])), 0).bits()
+            place = fingerprint & np.uint64(_REMEMBERED - 1)
+            if seen[place] != fingerprint:
+                seen[place] = fingerprint
                 break
 
 
@@ -116,17 +116,20 @@ class Breeding(Strategy):
     def absorb(self, population: Population, children: Genes, scores: FloatArray) -> None:
         memory, record = population.memory, population.memory["breeding"]
         size, age, gained, *best = record.tolist()
-        genes, standings = population.genes[1:], population.scores[1:]
+        genes, member_scores = population.genes[1:], population.scores[1:]
         if len(genes):
             model = memory["effects"], memory["fitted"], memory["fit"]
-            learn(*model, genes, standings, children, scores)
+            learn(*model, genes, member_scores, children, scores)
         # Children come first, so that they win ties and the members drift across plateaus.
-        genes, standings = np.concatenate([children, genes]), np.concatenate([scores, standings])
-        rows = lowest(self.problem.standing(standings), len(genes))
+        genes, member_scores = (
+            np.concatenate([children, genes]),
+            np.concatenate([scores, member_scores]),
+        )
+        rows = lowest(self.problem.standing(member_scores), len(genes))
         ranked = genes.take(rows, 0)
         is_new = (ranked[1:] != ranked[:-1]).any(axis=1)  # repair can make repeats
         rows = np.concatenate([rows[:1], rows[1:][is_new], rows[1:][~is_new]])[: int(size)]
-        leader, age = standings[rows[0]].tolist(), age + len(children)
+        leader, age = member_scores[rows[0]].tolist(), age + len(children)
         record[1] = age
         if leader < best:
             record[2:] = age, *leader
@@ -134,4 +137,4 @@ class Breeding(Strategy):
             record[:] = min(2 * size, _LARGEST_SIZE), 0, 0, np.inf, np.inf
             rows = rows[:0]
         population.genes = np.concatenate([population.genes[:1], genes.take(rows, 0)])
-        population.scores = np.concatenate([population.scores[:1], standings.take(rows, 0)])
+        population.scores = np.concatenate([population.scores[:1], member_scores.take(rows, 0)])

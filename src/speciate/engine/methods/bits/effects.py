@@ -39,7 +39,7 @@ def learn(
     fitted: FloatArray,
     record: FloatArray,
     members: Genes,
-    standings: FloatArray,
+    member_scores: FloatArray,
     children: Genes,
     scores: FloatArray,
 ) -> None:
@@ -66,10 +66,14 @@ def learn(
                 distance += popcount(child[word] ^ members[member, word])
             if distance < count:
                 other, count = member, distance
-        difference = scores[row, COST] - standings[other, COST]
+        difference = scores[row, COST] - member_scores[other, COST]
         is_sum = abs(difference) < _CLIFF * usual * math.sqrt(count)
         if record[_CLOCK] < _FIRST_FITS:
-            is_sum |= standings[0, COST] <= scores[row, COST] <= standings[len(members) // 2, COST]
+            is_sum |= (
+                member_scores[0, COST]
+                <= scores[row, COST]
+                <= member_scores[len(members) // 2, COST]
+            )
         if count and is_sum and abs(difference) < _HUGE:
             error = difference - predict(effects, child, members[other])
             record[ERROR] += (abs(error) - record[ERROR]) / 64

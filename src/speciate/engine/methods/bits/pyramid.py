@@ -37,7 +37,11 @@ def _mix(
     owners: IntArray,
     children: Genes,
 ) -> int:
-    """Give each member its next few trials, and count them. With no donors, groups are flipped."""
+    """Give each member its next few trials, and count them. With no donors, groups are flipped.
+
+    A member first tries its `spare`: the flips that gained last time but were not taken. `owners`
+    gets the member that each child belongs to.
+    """
     count, each = 0, len(children) // len(cohort)
     for member in range(len(cohort)):
         stream, end = Stream(key, member), count + each

@@ -5,22 +5,14 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
-from speciate.engine.methods.mixed.arm import Arm, Memory
-from speciate.engine.methods.mixed.genes import (
-    KIND,
-    LABEL,
-    Layout,
-    change_one,
-    gap,
-    read,
-    shifted,
-    write,
-)
+from speciate.engine.methods.mixed.genes import KIND, LABEL, change_one, gap, read, shifted, write
+from speciate.engine.methods.mixed.layout import Layout
+from speciate.engine.methods.mixed.searcher import Memory, Searcher
 from speciate.engine.scores import standing
 from speciate.engine.state import CROSS, LEARN, MUTATE, SAMPLE, SELECT
 from speciate.spaces.mixed import block_key
 
-_PATIENCE = 25
+_PATIENCE = 25  # generations without a better median
 
 
 @kernel
@@ -51,7 +43,7 @@ def breed(
             change_one(stream, row, table, steps)
 
 
-class Breeding(Arm):
+class Breeding(Searcher):
     """Each member has a child, which takes its place unless it is worse.
 
     When the better half stops gaining, a larger population is drawn at random.
@@ -60,7 +52,7 @@ class Breeding(Arm):
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
         self.size = min(24 + 2 * len(layout.table), 60)
-        self.crosses = [b.space.default_crossover().bind(b.space, 1) for b in layout.wholes]
+        self.crosses = [b.space.default_crossover().bind(b.space, 1) for b in layout.blocks]
 
     def propose(self, key: int, memory: Memory) -> IntArray:
         layout, members = self.layout, memory["members"]
@@ -70,20 +62,20 @@ class Breeding(Arm):
         else:
             rows, order = members.copy(), standing(memory["members_scores"]).argsort(kind="stable")
             breed(key + CROSS, members, order, rows, layout.table, layout.usual_steps, 0.15)
-            if layout.wholes:
-                self._cross_wholes(key, members, rows)
-        layout.freshen(key + MUTATE, rows, layout.usual_steps, memory["seen"])
+            if layout.blocks:
+                self._cross_blocks(key, members, rows)
+        layout.change_repeats(key + MUTATE, rows, layout.usual_steps, memory["seen"])
         return rows
 
-    def _cross_wholes(self, key: int, members: IntArray, rows: IntArray) -> None:
+    def _cross_blocks(self, key: int, members: IntArray, rows: IntArray) -> None:
         own = np.arange(len(members))
         mates = (own + 1 + Stream(key + SELECT, 0).below(len(own) - 1)) % len(own)
         parents = np.stack([own, mates], axis=1).ravel()
-        for at, (block, cross) in enumerate(zip(self.layout.wholes, self.crosses, strict=True)):
+        for at, (block, cross) in enumerate(zip(self.layout.blocks, self.crosses, strict=True)):
             children = block.space.empty(len(parents))
             cross(len(own), block_key(key + CROSS, at), 0.5, block.of(members), parents, children)
             rows[:, block.cells] = children[::2].view(np.int64)
-        self.layout.change_wholes(key + LEARN, rows)
+        self.layout.change_blocks(key + LEARN, rows)
 
     def absorb(self, key: int, memory: Memory, rows: IntArray, scores: FloatArray) -> None:
         members, own = memory["members"], memory["members_scores"]

@@ -1,40 +1,30 @@
-"""Any mix of blocks as one table of genes, and the small changes that all the searches share.
+"""Any mix of blocks as one table of genes, and the small changes that all the searchers share.
 
 Rows are handled as `int64` cells. A real is its bits, and a bit is a choice between 0 and 1.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
-from speciate.compiled.arrays import FloatArray, IntArray, WordArray
+from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.maths import bits_of, clamp, from_bits
 from speciate.compiled.stream import Stream
-from speciate.engine.survival import hash_row
 from speciate.spaces.bits import Bits
 from speciate.spaces.choice import Choice
 from speciate.spaces.integers import Integers
 from speciate.spaces.integers_operators import draw_another, step_away
-from speciate.spaces.mixed import Block, Mixed, block_key
-from speciate.spaces.operators import Mutation, copy_row
-from speciate.spaces.permutation import Permutation
-from speciate.spaces.permutation_mutations import InsertionMutation, InversionMutation, SwapMutation
+from speciate.spaces.mixed import Block
 from speciate.spaces.reals import Reals
-from speciate.spaces.space import Space
 
-CELL, SHIFT, MASK, KIND, LOW, HIGH, PLACE, COUNT = range(8)
+CELL, SHIFT, MASK, KIND, LOW, HIGH, PLACE, COUNT = range(COLUMNS := 8)
 """Where a gene is stored, its kind and bounds, and its place among the genes of its block."""
 REAL, WHOLE, LABEL = range(3)
-SEEN_PLACES = 2**15
-_TRIES, _SINGLE_TRIES = 16, 4  # after so many, changes add up
+"""The kinds of gene. Labels, such as choices and bits, have no order."""
 
 
-def _describe(block: Block) -> IntArray | None:
+def describe(block: Block) -> IntArray | None:
     """The table's rows for the genes of a block that can vary, if each can on its own."""
     space, kind = block.space, WHOLE
     if isinstance(space, Bits):
@@ -44,7 +34,7 @@ def _describe(block: Block) -> IntArray | None:
     if not isinstance(space, Reals | Integers):
         return None
     free = np.flatnonzero(space.lower < space.upper)
-    table = np.zeros((len(free), 8), np.int64)
+    table = np.zeros((len(free), COLUMNS), np.int64)
     table[:, CELL], table[:, MASK] = block.cells.start + free, -1
     if isinstance(block.space, Bits):
         table[:, CELL], table[:, SHIFT] = block.cells.start + free // 64, free % 64
@@ -53,12 +43,6 @@ def _describe(block: Block) -> IntArray | None:
     table[:, LOW], table[:, HIGH] = (end[free].view(np.int64) for end in (space.lower, space.upper))
     table[:, PLACE], table[:, COUNT] = np.arange(len(free)), len(free)
     return table
-
-
-def _mutations(space: Space) -> list[Mutation]:
-    if isinstance(space, Permutation):
-        return [InversionMutation(), InsertionMutation(), SwapMutation()]
-    return [space.default_mutation()]
 
 
 @kernel(inline=True)
@@ -119,96 +103,3 @@ def change_one(stream: Stream, row: IntArray, table: IntArray, steps: FloatArray
             change = 1.0 if value == low or (change > 0 and value < high) else -1.0
         value = shifted(stream, gene, value, change)
     write(row, gene, value)
-
-
-def _as_words(_: Any, row: Any) -> Any:
-    """The row as `uint64`. Its own `view` would take a third of a second to compile."""
-    return row.copy(dtype=types.uint64)(row), lambda _, __, ___, values: values[0]
-
-
-as_words: Callable[[IntArray], WordArray] = intrinsic(_as_words)
-
-
-@kernel(inline=True)
-def seen_at(row: IntArray, seen: IntArray) -> tuple[int, int]:
-    """A row's place in the table of recent genomes, and its mark."""
-    mark = np.int64(hash_row(as_words(row)))
-    return (mark >> 40) & (len(seen) - 1), mark | 1  # type: ignore[return-value]
-
-
-@kernel
-def _freshen(
-    key: int, rows: IntArray, table: IntArray, steps: FloatArray, seen: IntArray, start: IntArray
-) -> None:
-    for slot in range(len(rows)):
-        stream, row = Stream(key, slot), rows[slot]
-        copy_row(row, start)
-        for tries in range(_TRIES + 1):
-            place, mark = seen_at(row, seen)
-            if seen[place] != mark or tries == _TRIES or not len(table):
-                seen[place] = mark
-                break
-            if tries < _SINGLE_TRIES:
-                copy_row(start, row)
-            change_one(stream, row, table, steps)
-
-
-class Layout:
-    """The `table` of a space's free genes, and its other blocks, such as orders, as `wholes`."""
-
-    def __init__(self, space: Space) -> None:
-        self.space = space
-        leaves = (space if isinstance(space, Mixed) else Mixed(only=space)).leaves()
-        tables, count = [np.empty((0, 8), np.int64)], 0
-        self.wholes: list[Block] = []
-        for block in leaves:
-            table = _describe(block)
-            if table is None:
-                self.wholes.append(block)
-            else:
-                tables.append(table)
-                count += len(table)
-        self.table = table = np.concatenate(tables)
-        self.ordered = table[table[:, KIND] != LABEL]
-        self.usual_steps = np.full(count, 0.1)
-        # The near neighbours of a genome, roughly counted, share out the changes and the time.
-        is_real = table[:, KIND] == REAL
-        moves = np.where(is_real, 4, table[:, HIGH] - table[:, LOW] * ~is_real)
-        moves = np.minimum(moves, np.where(table[:, KIND] == LABEL, 30, 4))
-        sizes = [block.size * min(block.size, 12) for block in self.wholes]
-        self.neighbours = max(int(moves.sum()) + sum(sizes), 1)
-        self._changes = []
-        for block, size in zip(self.wholes, sizes, strict=True):
-            share = (size / self.neighbours + 1 / (len(sizes) + bool(count))) / 2
-            mutations = _mutations(block.space)
-            self._changes += [
-                (block, mutation.bind(block.space, 1), share / len(mutations))
-                for mutation in mutations
-            ]
-        self._edges = np.cumsum([share for *_, share in self._changes])
-
-    def change_wholes(self, key: int, rows: IntArray) -> None:
-        """Mutate an order, subset or other whole block in those blocks' share of the rows."""
-        if not self._changes:
-            return
-        picks = self._edges.searchsorted(_DRAWS.sample(key, len(rows))[:, 0])
-        for pick in set(picks.tolist()) - {len(self._changes)}:
-            (block, mutate, _), chosen = self._changes[pick], np.flatnonzero(picks == pick)
-            part = np.ascontiguousarray(rows[chosen, block.cells])
-            mutate(len(part), block_key(key, pick), part.view(block.space.dtype))
-            rows[chosen, block.cells] = part
-
-    def freshen(
-        self,
-        key: int,
-        rows: IntArray,
-        steps: FloatArray,
-        seen: IntArray,
-        table: IntArray | None = None,
-    ) -> None:
-        """Change the rows that were proposed lately until they are new, and mark them as seen."""
-        table = self.table if table is None else table
-        _freshen(key, rows, table, steps, seen, np.empty(rows.shape[1], np.int64))
-
-
-_DRAWS = Reals(1, 0, 1)

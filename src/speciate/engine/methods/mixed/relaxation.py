@@ -6,19 +6,22 @@ import numpy as np
 
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.engine.method import Strategy
-from speciate.engine.methods.mixed.arm import Arm, Memory
-from speciate.engine.methods.mixed.genes import CELL, HIGH, KIND, LABEL, LOW, REAL, Layout
+from speciate.engine.methods.mixed.genes import CELL, HIGH, KIND, LABEL, LOW, REAL
+from speciate.engine.methods.mixed.layout import Layout
+from speciate.engine.methods.mixed.searcher import Memory, Searcher
 from speciate.engine.methods.reals.cmaes import CMAES
 from speciate.engine.state import LEARN, SELECT, Population, Problem
 from speciate.spaces.reals import Reals
 
+# The state: finished runs, generations without gain, and whether this run's labels differ from
+# the leader's.
 _RUNS, _IDLE, _STRAYS = range(3)
 _STEPS = (0.1, 0.2, 0.03)
 _MOST_DOUBLINGS = 4
 _PREFIX = "relaxed "
 
 
-class Relaxation(Arm):
+class Relaxation(Searcher):
     """Runs of CMA-ES from the leader, at several scales and with growing populations."""
 
     def __init__(self, layout: Layout) -> None:
@@ -62,7 +65,7 @@ class Relaxation(Arm):
         if len(self.labels) and runs % 4:
             # Another choice may be better only once the numbers suit it.
             memory["relaxation"][_STRAYS] = 1
-            self.layout.freshen(
+            self.layout.change_repeats(
                 key + SELECT, base, self.layout.usual_steps, memory["seen"], self.labels
             )
 
@@ -80,7 +83,7 @@ class Relaxation(Arm):
         if len(self.spans):
             offsets = np.minimum(np.abs(points[:, count:] + 0.5), 9e18).astype(np.int64)
             rows[:, self.whole_cells] = self.wholes[:, LOW] + np.minimum(offsets, self.spans)
-        self.layout.freshen(key + LEARN, rows, 0 * self.layout.usual_steps, memory["seen"])
+        self.layout.change_repeats(key + LEARN, rows, 0 * self.layout.usual_steps, memory["seen"])
         return rows
 
     def absorb(self, key: int, memory: Memory, rows: IntArray, scores: FloatArray) -> None:

@@ -1,23 +1,13 @@
-"""What the searches of real vectors share: their coordinates, and their place in the memory."""
-
-import math
-from abc import ABC, abstractmethod
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+"""The coordinates in which real vectors are searched."""
 
 import numpy as np
 
-from speciate.compiled.arrays import Array, FloatArray, IntArray
-from speciate.engine.scores import COST, VIOLATION
+from speciate.compiled.arrays import FloatArray
+from speciate.engine.methods.comparing import require_one_objective
 from speciate.engine.state import SAMPLE, Problem
-from speciate.errors import InputError
+from speciate.spaces.operators import require_space
 from speciate.spaces.reals import Reals
 from speciate.spaces.space import Genes
-
-Value = TypeVar("Value")
-Score = tuple[float, float]
-"""A violation and a cost. Tuples compare as scores do."""
-
-WORST: Score = (math.inf, math.inf)
 
 
 class Box:
@@ -27,12 +17,8 @@ class Box:
     """
 
     def __init__(self, problem: Problem, method: object) -> None:
-        space, name = problem.space, type(method).__name__
-        if not isinstance(space, Reals):
-            raise InputError(f"{name} searches Reals, not {type(space).__name__}.")
-        if len(problem.signs) > 1:
-            raise InputError(f"{name} takes one objective, not {len(problem.signs)}.")
-        self.space = space
+        self.space = space = require_space(method, problem.space, Reals)
+        require_one_objective(method, problem)
         varies = space.lower < space.upper
         varies[0] |= not varies.any()  # a space of one genome is a side of length 0
         self._free = None if varies.all() else np.flatnonzero(varies)
@@ -62,70 +48,3 @@ class Box:
     def clip(self, points: FloatArray) -> FloatArray:
         """The nearest points of the box."""
         return np.minimum(np.maximum(points, self.lower), self.upper)
-
-
-class Leader(NamedTuple):
-    """The best point known."""
-
-    point: FloatArray
-    score: Score
-
-
-def score_of(scores: FloatArray, row: int) -> Score:
-    """One row of scores."""
-    return scores.item(row, VIOLATION), scores.item(row, COST)
-
-
-def ranking(scores: FloatArray) -> IntArray:
-    """The rows from best to worst."""
-    return np.lexsort((scores[:, COST], scores[:, VIOLATION]))
-
-
-def lead(ahead: Score, behind: Score) -> float:
-    """By how much one score is better: in violation if that differs, otherwise in cost."""
-    if ahead == behind:
-        return 0.0
-    column = COST if ahead[VIOLATION] == behind[VIOLATION] else VIOLATION
-    return behind[column] - ahead[column]
-
-
-class Searcher(ABC):
-    """One way to search a box. Its `Kept` attributes live in `memory`, under its name."""
-
-    def __init__(self, box: Box, name: str) -> None:
-        self.box, self.prefix = box, f"{name}_"
-        self.memory: dict[str, Array] = {}
-
-    @abstractmethod
-    def propose(self, key: int, leader: Leader) -> FloatArray:
-        """The next points to score."""
-
-    @abstractmethod
-    def absorb(self, key: int, leader: Leader, points: FloatArray, scores: FloatArray) -> None:
-        """Learn from them. The leader is still the one that `propose` saw."""
-
-
-class Kept(Generic[Value]):
-    """An attribute of a searcher that is stored as an array. It reads as `first` until set."""
-
-    def __init__(self, first: Value) -> None:
-        self.first = first
-        self.read: Any = np.asarray
-        if not isinstance(first, np.ndarray):
-            is_score = isinstance(first, tuple)
-            self.read = (lambda array: tuple(array.tolist())) if is_score else np.ndarray.item
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, searcher: Searcher, owner: type) -> Value:
-        array = searcher.memory.get(searcher.prefix + self.name)
-        return self.first if array is None else cast(Value, self.read(array))
-
-    def __set__(self, searcher: Searcher, value: Value) -> None:
-        searcher.memory[searcher.prefix + self.name] = np.asarray(value)
-
-
-def kept_array() -> Kept[Array]:
-    """A kept array that is empty at first."""
-    return Kept(np.empty(0))

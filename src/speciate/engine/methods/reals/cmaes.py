@@ -8,19 +8,10 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.stream import Stream
 from speciate.engine.method import Method, Strategy
+from speciate.engine.methods.comparing import WORST, Score, lead, ranking, score_of
 from speciate.engine.methods.reals import covariance
-from speciate.engine.methods.reals.box import (
-    WORST,
-    Box,
-    Kept,
-    Leader,
-    Score,
-    Searcher,
-    kept_array,
-    lead,
-    ranking,
-    score_of,
-)
+from speciate.engine.methods.reals.box import Box
+from speciate.engine.methods.reals.searcher import Kept, Leader, Searcher, kept_array
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import MUTATE, SELECT, Population, Problem
 from speciate.errors import InputError, check_count, check_number, settle

@@ -9,17 +9,9 @@ from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
 from speciate.engine.method import Method, Strategy
-from speciate.engine.methods.reals.box import (
-    WORST,
-    Box,
-    Kept,
-    Leader,
-    Searcher,
-    kept_array,
-    lead,
-    ranking,
-    score_of,
-)
+from speciate.engine.methods.comparing import WORST, lead, ranking, score_of
+from speciate.engine.methods.reals.box import Box
+from speciate.engine.methods.reals.searcher import Kept, Leader, Searcher, kept_array
 from speciate.engine.scores import COST, VIOLATION, is_better
 from speciate.engine.state import CROSS, SURVIVE, Population, Problem
 from speciate.errors import check_count, settle

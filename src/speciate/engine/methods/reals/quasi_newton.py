@@ -6,17 +6,9 @@ import numpy as np
 
 from speciate.compiled.arrays import FloatArray
 from speciate.compiled.kernel import kernel
-from speciate.engine.methods.reals.box import (
-    WORST,
-    Box,
-    Kept,
-    Leader,
-    Searcher,
-    kept_array,
-    lead,
-    ranking,
-    score_of,
-)
+from speciate.engine.methods.comparing import WORST, lead, ranking, score_of
+from speciate.engine.methods.reals.box import Box
+from speciate.engine.methods.reals.searcher import Kept, Leader, Searcher, kept_array
 from speciate.engine.scores import COST, VIOLATION
 
 _IDLE, _PROBING, _STEPPING = range(3)

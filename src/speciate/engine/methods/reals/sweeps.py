@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray, IntArray
-from speciate.engine.methods.reals.box import Kept, Leader, Searcher, kept_array, ranking, score_of
+from speciate.engine.methods.comparing import ranking, score_of
+from speciate.engine.methods.reals.searcher import Kept, Leader, Searcher, kept_array
 from speciate.engine.scores import COST
 
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples fill a range evenly, however many are taken

@@ -1,4 +1,4 @@
-"""The default method for real vectors: several searches share the evaluations."""
+"""The default method for real vectors: several searchers share the evaluations."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,12 @@ import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray
 from speciate.engine.method import Method, Strategy
-from speciate.engine.methods.reals.box import Box, Leader, Searcher, ranking, score_of
+from speciate.engine.methods.comparing import ranking, score_of
+from speciate.engine.methods.reals.box import Box
 from speciate.engine.methods.reals.cmaes import CMAES, Adaptation, Refinement, usual_population
 from speciate.engine.methods.reals.differential import Differences, DifferentialEvolution
 from speciate.engine.methods.reals.quasi_newton import Descent
+from speciate.engine.methods.reals.searcher import Leader, Searcher
 from speciate.engine.methods.reals.sweeps import Sweep
 from speciate.engine.scores import VIOLATION
 from speciate.engine.state import Population, Problem
@@ -40,9 +42,9 @@ class RealSearch(Method):
 
 
 class _Turns(Strategy):
-    """Each searcher has a clock that runs by its evaluations over its share. The earliest is next.
+    """The population is the leader, followed by the latest brood.
 
-    The population is the leader, followed by the latest brood.
+    A searcher's credit is the number of evaluations for which it still counts as gaining.
     """
 
     def __init__(self, problem: Problem, box: Box) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
-from speciate.engine.methods.mixed.arm import Arm, Memory
+from speciate.engine.methods.comparing import ranking
 from speciate.engine.methods.mixed.genes import KIND, LABEL, gap, read, shifted, write
-from speciate.engine.scores import COST, VIOLATION
+from speciate.engine.methods.mixed.searcher import Memory, Searcher
 from speciate.engine.state import CROSS, MUTATE
 from speciate.spaces.operators import copy_row
 
@@ -35,17 +35,17 @@ def _combine(key: int, elite: IntArray, rows: IntArray, table: IntArray) -> None
                 )
 
 
-class Sieve(Arm):
+class EliteDifferences(Searcher):
     """Each child is one of the elite plus the difference of two others."""
 
     def propose(self, key: int, memory: Memory) -> IntArray:
         rows = np.empty((_BROOD, self.layout.space.width), np.int64)
         _combine(key + CROSS, memory["elite"], rows, self.layout.table)
-        self.layout.freshen(key + MUTATE, rows, self.layout.usual_steps, memory["seen"])
+        self.layout.change_repeats(key + MUTATE, rows, self.layout.usual_steps, memory["seen"])
         return rows
 
     def absorb(self, key: int, memory: Memory, rows: IntArray, scores: FloatArray) -> None:
-        """There is nothing to add: `admit` sees every search's broods."""
+        """There is nothing to add: `admit` sees every searcher's broods."""
 
     @staticmethod
     def admit(memory: Memory, rows: IntArray, scores: FloatArray, best: list[float]) -> None:
@@ -55,5 +55,5 @@ class Sieve(Arm):
             if len(kept) == _ELITE and best > kept[-1].tolist():
                 return
             rows, scores = np.concatenate([rows, memory["elite"]]), np.concatenate([scores, kept])
-        order = np.lexsort((scores[:, COST], scores[:, VIOLATION]))[:_ELITE]
+        order = ranking(scores)[:_ELITE]
         memory["elite"], memory["elite_scores"] = rows.take(order, 0), scores.take(order, 0)

@@ -8,19 +8,10 @@ from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.maths import exp_normal
 from speciate.compiled.stream import Stream
-from speciate.engine.methods.mixed.arm import Arm, Memory
 from speciate.engine.methods.mixed.breeding import breed
-from speciate.engine.methods.mixed.genes import (
-    CELL,
-    HIGH,
-    KIND,
-    LABEL,
-    LOW,
-    MASK,
-    gap,
-    read,
-    seen_at,
-)
+from speciate.engine.methods.mixed.genes import CELL, HIGH, KIND, LABEL, LOW, MASK, gap, read
+from speciate.engine.methods.mixed.repeats import seen_at
+from speciate.engine.methods.mixed.searcher import Memory, Searcher
 from speciate.engine.scores import LARGEST, standing
 from speciate.engine.state import CROSS, LEARN, MUTATE, SAMPLE, SELECT
 from speciate.spaces.reals import Reals
@@ -30,9 +21,10 @@ EVALUATIONS = 300
 _BROOD, _CANDIDATES, _CENTRES = 8, 40, 4
 _BEST, _OTHERS = 56, 24  # the model is fitted to so many of the genomes scored
 _SCOUTED = 2 * _CANDIDATES  # the most daring children try other choices
-_DRAWS = Reals(2, 0, 1)
+_UNIFORM = Reals(2, 0, 1)  # its samples are two uniform numbers for each slot
 _FITTING_STEPS = 12
-_DARING = np.array([0.0, 0.3, 0.6, 1.0, 1.0, 1.5, 2.0, 3.0])  # deviations of hope, for each child
+# For each child, how many standard deviations below its prediction a candidate is hoped to be.
+_DARING = np.array([0.0, 0.3, 0.6, 1.0, 1.0, 1.5, 2.0, 3.0])
 
 
 @kernel
@@ -43,8 +35,8 @@ def _locate(rows: IntArray, table: IntArray, seen: IntArray, points: FloatArray)
             gene = table[index]
             span = 1.0 if gene[KIND] == LABEL else gap(gene, gene[HIGH], gene[LOW])
             points[index, slot] = gap(gene, read(rows[slot], gene), gene[LOW]) / span
-        place, mark = seen_at(rows[slot], seen)
-        points[-1, slot] = seen[place] != mark
+        place, fingerprint = seen_at(rows[slot], seen)
+        points[-1, slot] = seen[place] != fingerprint
 
 
 @kernel(reorder=True)
@@ -102,7 +94,7 @@ def _values(costs: FloatArray) -> FloatArray:
     return np.asarray(values - values.mean())
 
 
-class Model(Arm):
+class Surrogate(Searcher):
     """Bayesian optimisation on the best genomes and a spread of the rest, all kept in `members`."""
 
     def _points(self, rows: IntArray, memory: Memory) -> FloatArray:
@@ -150,7 +142,7 @@ class Model(Arm):
         )
         hopes = means - _DARING[:, None] * np.sqrt(np.maximum(variances, 0)) - 100 * fresh
         chosen: IntArray = rows[_CANDIDATES * np.arange(_BROOD) + hopes.argmin(axis=1)]
-        layout.freshen(key + MUTATE, chosen, layout.usual_steps, memory["seen"])
+        layout.change_repeats(key + MUTATE, chosen, layout.usual_steps, memory["seen"])
         return chosen
 
     def _try_other_choices(self, key: int, rows: IntArray, leader: IntArray) -> None:
@@ -158,7 +150,7 @@ class Model(Arm):
         table = self.layout.table
         choices = table[(table[:, KIND] == LABEL) & (table[:, MASK] == -1)]
         for slot, group in enumerate(rows.reshape(-1, _CANDIDATES, rows.shape[1])[: len(choices)]):
-            first, second = _DRAWS.sample(key, slot + 1)[slot]
+            first, second = _UNIFORM.sample(key, slot + 1)[slot]
             cell, high = choices[int(first * len(choices)), [CELL, HIGH]]
             group[:, cell] = (leader[cell] + 1 + int(second * high)) % (high + 1)
 

@@ -1,16 +1,16 @@
-"""What one of the portfolio's searches is."""
+"""What a searcher of mixed genomes is."""
 
 from abc import ABC, abstractmethod
 from typing import TypeAlias
 
 from speciate.compiled.arrays import Array, FloatArray, IntArray
-from speciate.engine.methods.mixed.genes import Layout
+from speciate.engine.methods.mixed.layout import Layout
 
 Memory: TypeAlias = dict[str, Array]
-"""The population's memory. Its `leader`, `leader_scores` and `seen` belong to every search."""
+"""The population's memory. Its `leader`, `leader_scores` and `seen` belong to every searcher."""
 
 
-class Arm(ABC):
+class Searcher(ABC):
     """One way to search, which keeps all that it knows in the memory."""
 
     def __init__(self, layout: Layout) -> None:

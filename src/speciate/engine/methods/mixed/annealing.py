@@ -7,26 +7,19 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream
-from speciate.engine.methods.mixed.arm import Arm, Memory
-from speciate.engine.methods.mixed.genes import (
-    HIGH,
-    KIND,
-    LABEL,
-    LOW,
-    REAL,
-    gap,
-    read,
-    seen_at,
-    write,
-)
+from speciate.engine.methods.metropolis import QUENCH, allowed_rise, increase
+from speciate.engine.methods.mixed.genes import HIGH, KIND, LABEL, LOW, REAL, gap, read, write
+from speciate.engine.methods.mixed.repeats import seen_at
+from speciate.engine.methods.mixed.searcher import Memory, Searcher
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import CROSS, MUTATE, SURVIVE
 from speciate.spaces.operators import copy_row
 
-_AGE, _ROUND, _HEAT, _PENALTY, _MERGED = range(5)
-_HERE, _BASE = range(2)
+# The walk's state: the evaluations in this round, the round's number, the temperature, the price
+# of violation, and whether the base is several changes merged, which has no score yet.
+_AGE, _ROUND, _TEMPERATURE, _PENALTY, _IS_MERGED = range(5)
+_HERE, _BASE = range(2)  # the walker's rows: its last scored genome, and the next brood's parent
 _HOT, _COLD = 0.015, 0.0007  # the shares of uphill moves accepted as a round begins and ends
-_QUENCH = 0.85  # after this share of a round, no uphill move is accepted
 _MOST_DOUBLINGS = 9
 _DEARER, _CHEAPER = 1.025, 0.95  # the price of violation changes by these in a brood
 
@@ -34,10 +27,10 @@ _DEARER, _CHEAPER = 1.025, 0.95  # the price of violation changes by these in a 
 @kernel
 def _rise(old: FloatArray, new: FloatArray, penalty: float) -> float:
     """How much worse `new` is. With no penalty set, only violation counts while there is any."""
-    harm = 0.0 if new[VIOLATION] == old[VIOLATION] else new[VIOLATION] - old[VIOLATION]
+    harm = increase(old[VIOLATION], new[VIOLATION])
     if abs(harm) == math.inf or (not penalty and (old[VIOLATION] or harm)):
         return harm if old[VIOLATION] else math.inf
-    cost = 0.0 if new[COST] == old[COST] else new[COST] - old[COST]
+    cost = increase(old[COST], new[COST])
     return cost if abs(cost) == math.inf else cost + penalty * harm
 
 
@@ -68,26 +61,31 @@ def _step(
     rises: FloatArray,
 ) -> None:  # fmt: skip
     """Move to the best accepted row, and add the other accepted changes to the next base."""
-    stream, penalty, heat = Stream(key, 0), state[_PENALTY], state[_HEAT] if target else 0.0
-    first, best, comparable = int(state[_MERGED]), -1, True
+    stream, penalty, temperature = (
+        Stream(key, 0),
+        state[_PENALTY],
+        state[_TEMPERATURE] if target else 0.0,
+    )
+    first, best, comparable = int(state[_IS_MERGED]), -1, True
     if first:
-        comparable = _rise(own, scores[0], penalty) <= -heat * math.log(1 - stream.random())
+        comparable = _rise(own, scores[0], penalty) <= allowed_rise(stream, temperature)
         if comparable:
             copy_row(rows[0], walker[_HERE])
             copy_row(scores[0], own)
     uphill, accepted = 0, 0.0
     for slot in range(first, len(rows)):
         rise = _rise(own, scores[slot], penalty)
-        is_fine = comparable and _adapt_step(walker[_HERE], rows[slot], rise, table, steps)
-        if comparable and not is_fine and 0 < rise < math.inf:
-            if not 0 < state[_HEAT] < math.inf:
-                state[_HEAT] = rise / 4
-            uphill, accepted = uphill + 1, accepted + math.exp(-rise / state[_HEAT])
-        rises[slot] = rise + (0.0 if is_fine else heat * math.log(1 - stream.random()))
+        # A real that changed alone is being fine-tuned, so it never goes uphill.
+        is_one_real = comparable and _adapt_step(walker[_HERE], rows[slot], rise, table, steps)
+        if comparable and not is_one_real and 0 < rise < math.inf:
+            if not 0 < state[_TEMPERATURE] < math.inf:
+                state[_TEMPERATURE] = rise / 4
+            uphill, accepted = uphill + 1, accepted + math.exp(-rise / state[_TEMPERATURE])
+        rises[slot] = rise - (0.0 if is_one_real else allowed_rise(stream, temperature))
         if rises[slot] <= 0 and (best < 0 or rise < _rise(own, scores[best], penalty)):
             best = slot
     if uphill:
-        state[_HEAT] *= math.exp(0.04 * max(1 - accepted / uphill / (target or _HOT), -8.0))
+        state[_TEMPERATURE] *= math.exp(0.04 * max(1 - accepted / uphill / (target or _HOT), -8.0))
     copy_row(walker[_HERE] if best < 0 else rows[best], walker[_BASE])
     if best >= 0:
         for slot in range(first, len(rows) if comparable else 0):
@@ -97,15 +95,15 @@ def _step(
                     write(walker[_BASE], gene, read(rows[slot], gene))
         copy_row(rows[best], walker[_HERE])
         copy_row(scores[best], own)
-    place, mark = seen_at(walker[_BASE], seen)
-    state[_MERGED] = best >= 0 and seen[place] != mark
-    if not state[_MERGED]:
+    place, fingerprint = seen_at(walker[_BASE], seen)
+    state[_IS_MERGED] = best >= 0 and seen[place] != fingerprint
+    if not state[_IS_MERGED]:
         copy_row(walker[_HERE], walker[_BASE])
-        place, mark = seen_at(walker[_BASE], seen)
-        seen[place] = mark
+        place, fingerprint = seen_at(walker[_BASE], seen)
+        seen[place] = fingerprint
 
 
-class Walk(Arm):
+class Annealer(Searcher):
     """Rounds of annealing from the leader, each twice as long as the last. The first is greedy.
 
     Once a feasible genome is known, violation has a price, which rises and falls so that the walk
@@ -119,10 +117,10 @@ class Walk(Arm):
         state = memory["walk"]
         if not state[_AGE] or (not state[_ROUND] and self._is_behind(memory)):
             memory["walker"] = memory["leader"].repeat(2, axis=0)
-            memory["walker_scores"], state[_MERGED] = memory["leader_scores"].copy(), 0
+            memory["walker_scores"], state[_IS_MERGED] = memory["leader_scores"].copy(), 0
         rows = memory["walker"][_BASE, None].repeat(min(12 + layout.neighbours // 100, 32), axis=0)
-        layout.change_wholes(key + CROSS, rows[int(state[_MERGED]) :])
-        layout.freshen(key + MUTATE, rows, memory["walk_steps"], memory["seen"])
+        layout.change_blocks(key + CROSS, rows[int(state[_IS_MERGED]) :])
+        layout.change_repeats(key + MUTATE, rows, memory["walk_steps"], memory["seen"])
         return rows
 
     @staticmethod
@@ -133,8 +131,8 @@ class Walk(Arm):
         state, own = memory["walk"], memory["walker_scores"]
         age, rounds, _, penalty, _ = state.tolist()
         progress = age / ((100 + 4 * self.layout.neighbours) * 2 ** min(rounds, _MOST_DOUBLINGS))
-        is_warm = rounds and progress < _QUENCH
-        target = _HOT * (_COLD / _HOT) ** (progress / _QUENCH) if is_warm else 0.0
+        is_warm = rounds and progress < QUENCH
+        target = _HOT * (_COLD / _HOT) ** (progress / QUENCH) if is_warm else 0.0
         _step(
             key + SURVIVE, rows, scores, memory["walker"], own, state, target, self.layout.table,
             memory["walk_steps"], memory["seen"], np.empty(len(rows)),
