@@ -21,8 +21,8 @@ from numba.extending import models, register_model, unbox
 from speciate.compiled.arrays import Array
 from speciate.compiled.kernel import kernel
 from speciate.errors import InputError
-from speciate.programs import codegen
-from speciate.programs.codegen import WORD, ArgumentType
+from speciate.programs.codegen import OUT_OF_STEPS, WORD, ArgumentType, force
+from speciate.programs.interpreters import ManyCases, OneCase
 from speciate.programs.language import Language, language_of
 
 
@@ -115,7 +115,7 @@ class _ArgumentMethods(AttributeTemplate):  # type: ignore[misc]
 
 @lower_builtin(ArgumentType, ArgumentType)  # type: ignore[untyped-decorator]
 def _force(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    return codegen.force(context, builder, call.return_type, values[0])
+    return force(context, builder, call.return_type, values[0])
 
 
 def _borrowed(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -151,7 +151,7 @@ def _run(context: Any, builder: Any, call: Any, values: Any) -> tuple[Any, Any]:
     state, state_type = given.pop(0) if language.has_state else (WORD(0), types.int64)
     words = types.UniTuple(types.int64, max(len(given), 1))
     record = types.Tuple((types.int64, state_type, words))
-    machine = codegen.OneCase(context, builder.module, language, record)
+    machine = OneCase(context, builder.module, language, record)
     run = cgutils.alloca_once(builder, context.get_value_type(record))
     run = builder.bitcast(run, cgutils.voidptr_t)
     builder.store(WORD(language.max_steps), machine.field(builder, run, 0))
@@ -162,7 +162,7 @@ def _run(context: Any, builder: Any, call: Any, values: Any) -> tuple[Any, Any]:
     status, value = context.call_conv.call_function(
         builder, machine.function(kind), kind, machine.signature(kind).args, (root, run)
     )
-    finished = builder.icmp_signed("!=", status.code, codegen.OUT_OF_STEPS)
+    finished = builder.icmp_signed("!=", status.code, OUT_OF_STEPS)
     with cgutils.if_unlikely(builder, builder.and_(status.is_error, finished)):
         context.call_conv.return_status_propagate(builder, status)
     missing = value.type(math.nan if kind == types.float64 else 0)
@@ -195,7 +195,7 @@ def _each(context: Any, builder: Any, call: Any, values: Any) -> Any:
         context.call_conv.return_user_exc(builder, InputError, (language.columns_rule,))
     results = _empty_nd_impl(context, builder, call.return_type, [cases])
     record = types.Tuple((types.int64, types.voidptr, types.int64))
-    machine = codegen.ManyCases(context, builder.module, language, record)
+    machine = ManyCases(context, builder.module, language, record)
     run = cgutils.alloca_once(builder, context.get_value_type(record))
     run = builder.bitcast(run, cgutils.voidptr_t)
     builder.store(builder.mul(cases, columns.itemsize), machine.field(builder, run, 2))

@@ -4,7 +4,6 @@ The blocks are numbered 1 to 9 in the goal's order, from the bottom. A stack is 
 with four bits a block and the bottom block lowest.
 """
 
-import random
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from speciate.compiled.arrays import IntArray
 from speciate.compiled.kernel import kernel
+from speciate.compiled.stream import Stream, derive_key
 from speciate.compiled.threads import Scratch
 from speciate.programs.space import Programs
 from speciate.programs.task import Task, tournament_ga
@@ -146,19 +146,20 @@ def training_stacks(seed: int = 0) -> IntArray:
 
     His own are not published, so the last two groups are generated.
     """
-    draw = random.Random(seed).random  # the one method that Python keeps the same between releases
+    stream = Stream(derive_key(seed, "stacks"), 0)
 
     def spoiled(correct: int, more: int) -> int:
+        """`correct` blocks in place, and on them `more`, of which the first is wrong."""
         while True:
-            rest = sorted(range(correct + 1, BLOCKS + 1), key=lambda _: draw())
+            rest = sorted(range(correct + 1, BLOCKS + 1), key=lambda _: stream.random())
             if rest[0] != correct + 1:
                 return pack([*range(1, correct + 1), *rest[:more]])
 
     stacks = {pack(range(1, height + 1)): None for height in range(BLOCKS + 1)}
     stacks |= {spoiled(correct, 1): None for correct in range(BLOCKS - 1)}
     while len(stacks) < 166:
-        correct = int(draw() * (BLOCKS - 1))
-        stacks[spoiled(correct, 2 + int(draw() * (BLOCKS - 1 - correct)))] = None
+        correct = stream.below(BLOCKS - 1)
+        stacks[spoiled(correct, 2 + stream.below(BLOCKS - 1 - correct))] = None
     return np.array(list(stacks), np.int64)
 
 

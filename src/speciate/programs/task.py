@@ -27,7 +27,7 @@ def _with_program(score: Callable[..., Any]) -> Callable[..., float]:
 
 
 def tournament_ga(population: int) -> GA:
-    """The default method for trees, at another population."""
+    """Koza's tournaments of 7, with a pressure toward small programs."""
     return GA(population=population, selection=TournamentSelection(7), size_pressure=0.3)
 
 
