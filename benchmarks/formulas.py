@@ -5,16 +5,14 @@ with a header and the target last. An equation gets 1,000 generated rows to lear
 be tested on; a table is split 75 to 25. Everything runs on one thread, after a warm-up fit.
 """
 
-import os
-
-os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
 import argparse
 import csv
 import signal
 import time
 import zlib
 from pathlib import Path
+
+import one_thread  # noqa: F401  # isort: skip
 
 import numpy as np
 import sympy

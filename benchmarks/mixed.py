@@ -7,16 +7,14 @@ The problems are generated, anew for each seed. Figures are medians of the best 
 """
 
 import argparse
-import os
 import warnings
 from time import process_time
 
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-    os.environ[variable] = "1"
+import one_thread  # noqa: F401  # isort: skip
 
-import numpy as np  # noqa: E402
+import numpy as np
 
-import speciate as sp  # noqa: E402
+import speciate as sp
 
 
 def quadratic(random, length, condition):

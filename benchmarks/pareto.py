@@ -7,19 +7,17 @@ libraries. Hypervolumes are those of the last front, as median and least.
 """
 
 import argparse
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from time import process_time
 
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
-    os.environ[variable] = "1"
+import one_thread  # noqa: F401  # isort: skip
 
-import genoxide  # noqa: E402
-import moocore  # noqa: E402
-import numpy as np  # noqa: E402
+import genoxide
+import moocore
+import numpy as np
 
-import speciate as sp  # noqa: E402
+import speciate as sp
 
 
 @dataclass

@@ -9,20 +9,19 @@ best of the repeats, which alternate between the libraries.
 import argparse
 import functools
 import itertools
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
-    os.environ[variable] = "1"
+import one_thread  # noqa: F401  # isort: skip
 
-import geatpy  # noqa: E402
-import genoxide  # noqa: E402
-import numba  # noqa: E402
-import numpy as np  # noqa: E402
+import geatpy
+import genoxide
+import numba
+import numpy as np
+from orders import closed_tour, plane
 
-import speciate as sp  # noqa: E402
+import speciate as sp
 
 
 @dataclass
@@ -66,19 +65,12 @@ def small(length):
 
 
 def tour(length):
-    points = np.random.default_rng(0).random((length, 2))
-    distances = np.linalg.norm(points[:, None] - points, axis=-1)
+    distances = plane(np.random.default_rng(0), length)
+    compiled, _ = closed_tour(distances)
 
     def lengths(rows):
         rows = rows.astype(np.intp, copy=False)
         return distances[rows, np.roll(rows, -1, axis=1)].sum(axis=1)
-
-    @numba.njit
-    def compiled(order):
-        total = 0.0
-        for place in range(len(order)):
-            total += distances[order[place - 1], order[place]]
-        return total
 
     return Workload("order", length, 500, min(200, 40_000 // length), lengths, compiled)
 
