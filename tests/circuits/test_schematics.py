@@ -1,4 +1,3 @@
-import io
 import itertools
 import random
 from xml.etree import ElementTree
@@ -10,8 +9,9 @@ from speciate.circuits.circuit import Circuit
 from speciate.circuits.deck import named_parts
 from speciate.circuits.design import Design
 from speciate.circuits.drawing.layout import lay_out
-from speciate.circuits.drawing.picture import picture_file, plot_design
+from speciate.circuits.drawing.picture import plot_design
 from speciate.circuits.margins import Margin
+from speciate.cli.plots import save_plot
 
 AWKWARD = [awkward_circuit(random.Random(seed)) for seed in range(150)]
 
@@ -85,7 +85,7 @@ def test_labels_touch_no_wire_and_no_other_label():
             assert not any(path.intersects_bbox(box, filled=False) for box in boxes)
 
 
-def test_users_text_stays_text_and_a_miss_is_shown(monkeypatch):
+def test_users_text_stays_text_and_a_miss_is_shown(monkeypatch, tmp_path):
     import matplotlib
 
     monkeypatch.setitem(matplotlib.rcParams, "svg.fonttype", "none")
@@ -93,6 +93,7 @@ def test_users_text_stays_text_and_a_miss_is_shown(monkeypatch):
     specification = fixture([output], title=title)
     circuit = Circuit((), specification, ((output, "in"),))
     miss = Margin(specification.bands[1], "max", 0.01, 5000, 1)
-    content = picture_file(Design(circuit, (miss,), 0, 0, "max_stall"), "svg")
-    texts = {element.text for element in ElementTree.parse(io.BytesIO(content)).iter()}
+    design = Design(circuit, (miss,), 0, 0, "max_stall")
+    save_plot(tmp_path / "design.svg", lambda: plot_design(design))
+    texts = {element.text for element in ElementTree.parse(tmp_path / "design.svg").iter()}
     assert texts >= {title, output, "Not all limits are met"}

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from speciate.cli.terminal import aligned, columns_taken, printable, width, wrapped
+from speciate.cli.terminal import aligned, columns_taken, width, wrapped
 from speciate.cli.trials import Trial
 from speciate.compiled.arrays import Array, FloatArray
+from speciate.display import printable
 from speciate.tables.table import Table
 
 _NAME_WIDTH = 24
@@ -99,10 +100,15 @@ def _r2(truth: FloatArray, predicted: FloatArray) -> float:
     return 1 - (error / spread) * (error / spread)
 
 
+def confusion(truth: Array, predicted: Array, classes: tuple[str, ...]) -> Array:
+    """The number of rows with each true class and each prediction."""
+    size = len(classes)
+    return np.bincount(truth * size + predicted, minlength=size**2).reshape(size, size)
+
+
 def confusion_lines(truth: Array, predicted: Array, classes: tuple[str, ...]) -> list[str]:
     """True classes down and predictions across: by name, by number, or else only the worst."""
-    size = len(classes)
-    counts = np.bincount(truth * size + predicted, minlength=size**2).reshape(size, size)
+    size, counts = len(classes), confusion(truth, predicted, classes)
     totals = counts.sum(axis=1).tolist()
     recalls = [percent(counts[at, at], rows) if rows else "-" for at, rows in enumerate(totals)]
     numbers = [f"#{at + 1}" for at in range(size)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
@@ -12,14 +11,13 @@ from typer import Argument, Exit, Option
 
 from speciate.cli import options
 from speciate.cli.optimize import INFEASIBLE, INTERRUPTED, stops_keep_the_result
+from speciate.cli.plots import check_plot, save_plot
 from speciate.cli.terminal import complain, remark, say
 from speciate.errors import InputError
 from speciate.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
     from speciate.circuits.design import Design
-
-_PICTURES = (".png", ".svg", ".pdf")
 
 
 def circuit(
@@ -33,10 +31,7 @@ def circuit(
     netlist: Annotated[
         Path | None, Option(metavar="OUT.cir", help="Save the SPICE deck instead of printing it.")
     ] = None,
-    plot: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Save the schematic and the response, as png, svg or pdf."),
-    ] = None,
+    plot: options.Plot = None,
     kinds: Annotated[
         str | None, Option(metavar="RLC", help="The kinds of part; by default LC.")
     ] = None,
@@ -121,15 +116,11 @@ def _check_outputs(specification: Path, netlist: Path | None, plot: Path | None)
         check_writable(path)
         if path.exists() and (path.suffix.lower() == ".toml" or path.samefile(specification)):
             raise InputError(f"Saving to {path} would overwrite a specification; use another name.")
-    if plot is None:
-        return
-    if netlist is not None and os.path.realpath(netlist) == os.path.realpath(plot):
-        raise InputError("--netlist and --plot need different files.")
-    if plot.suffix.lower() not in _PICTURES:
-        raise InputError(f"The name after --plot must end in .png, .svg or .pdf, unlike {plot}.")
-    from speciate.circuits.drawing.picture import require_extra
+    check_plot(plot, {"--netlist": netlist})
+    if plot is not None:
+        from speciate.circuits.drawing.picture import require_extra
 
-    require_extra()
+        require_extra()
 
 
 def _deliver(design: Design, netlist: Path | None, plot: Path | None) -> None:
@@ -144,9 +135,9 @@ def _deliver(design: Design, netlist: Path | None, plot: Path | None) -> None:
         if netlist is not None:
             write_atomically(netlist, deck.encode())
     if plot is not None:
-        from speciate.circuits.drawing.picture import picture_file
+        from speciate.circuits.drawing.picture import plot_design
 
-        write_atomically(plot, picture_file(design, plot.suffix[1:].lower()))
+        save_plot(plot, lambda: plot_design(design))
     if design.misses and design.reason != "interrupted":
         worst = min(design.misses, key=lambda miss: miss.decibels)
         complain(f"{miss_sentence(worst)[:-1]}; {advice(design)}.")

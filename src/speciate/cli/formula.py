@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from speciate.cli import options
+from speciate.cli.plots import save_plot
 from speciate.cli.terminal import aligned, say, width, wrapped
+from speciate.pictures import panels
 
 if TYPE_CHECKING:
     from speciate.formulas.model import Front
@@ -87,6 +89,13 @@ def formula(
         "",
         *ending,
     )
+
+    def draw() -> Any:
+        fit, sizes = panels(1, 2)
+        front.plot(sizes)
+        return front.chosen.plot(features, y, fit)
+
+    save_plot(job.plot, draw)
 
 
 def front_lines(front: "Front") -> list[str]:

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from speciate.cli import options
+from speciate.cli.plots import plot_confusion, save_plot
 from speciate.cli.terminal import say, wrapped
 from speciate.errors import InputError
+from speciate.pictures import plot_predictions
 
 if TYPE_CHECKING:
     from speciate.compiled.arrays import Array
@@ -40,7 +42,7 @@ def network(
     ] = "backpropagation",
 ) -> None:
     """Train a neural network that predicts a column of a table."""
-    from speciate.cli.assessment import Assessment, r2_lines
+    from speciate.cli.assessment import Assessment, confusion, r2_lines
     from speciate.cli.costs import cost_matrix
     from speciate.cli.training import deliver, describe_table, read_table
     from speciate.cli.trials import plan_trial
@@ -85,6 +87,11 @@ def network(
     fitted = f"The network above was then trained on all {len(y):,} rows"
     ending = deliver(job, "network", model.to_payload, fitted)
     say(*wrapped(model.to_text()), "", *tested, "", *ending)
+    truth, title = trial.tested(y), f"Tested on rows not learned from ({trial.method})"
+    if classes:
+        save_plot(job.plot, lambda: plot_confusion(confusion(truth, ours, classes), classes, title))
+    else:
+        save_plot(job.plot, lambda: plot_predictions(truth, ours, column.name, title))
 
 
 def _sizes(text: str) -> tuple[int, ...]:

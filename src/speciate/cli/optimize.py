@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit
 
 from speciate.cli import options
+from speciate.cli.plots import check_plot, save_plot
 from speciate.cli.terminal import complain, remark, say
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def optimize(
             show_default=False,
         ),
     ],
+    plot: options.Plot = None,
     islands: options.Islands = None,
     cluster: options.Cluster = None,
 ) -> None:
@@ -53,6 +55,7 @@ def optimize(
     from speciate.problems.reading import read_problem
 
     started = time.perf_counter()
+    check_plot(plot, {"PROBLEM.toml": path})
     with _output_as_remarks():
         problem = read_problem(path)
         try:
@@ -63,6 +66,7 @@ def optimize(
             raise Exit(INTERRUPTED) from None
     if result is not None and result.best is not None:
         say(*_report(problem, result))
+        save_plot(plot, result.plot_front if len(problem.directions) > 1 else result.plot)
     if error or result is None:
         complain(error)
         raise Exit(FAILED)

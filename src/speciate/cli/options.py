@@ -34,6 +34,9 @@ Cost = Annotated[
         "repeated.",
     ),
 ]
+Plot = Annotated[
+    Path | None, Option(metavar="FILE", help="Save a picture of the result, as png, svg or pdf.")
+]
 Example = Annotated[bool, Option("--example", help="Use a generated table as TABLE.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Threads; by default one for each core.")]
@@ -57,6 +60,7 @@ class Job:
     save: Annotated[
         Path | None, Option(metavar="MODEL.json", help="Save the model for 'predict'.")
     ] = None
+    plot: Plot = None
     group: Annotated[
         str | None, _column("Test only on values of this column not learned from.")
     ] = None

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from speciate.cli import options
-from speciate.cli.terminal import printable, remark, results
+from speciate.cli.terminal import remark, results
+from speciate.display import printable
 from speciate.errors import InputError
 
 if TYPE_CHECKING:

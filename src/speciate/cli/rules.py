@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from speciate.cli import options
+from speciate.cli.plots import save_plot
 from speciate.cli.terminal import aligned, say, width, wrapped
 
 if TYPE_CHECKING:
@@ -97,6 +98,7 @@ def rules(
         "",
         *ending,
     )
+    save_plot(job.plot, model.plot)
 
 
 def _size_lines(

@@ -9,16 +9,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
+from speciate.display import printable
 from speciate.errors import InputError
 
 _FILE_WIDTH = 80
-
-
-def printable(text: str) -> str:
-    """The text with control characters spelled out, line breaks included."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def width() -> int:

@@ -7,7 +7,9 @@ from typing import Any
 
 from speciate.cli.example import EXAMPLES
 from speciate.cli.options import Job, table_file
-from speciate.cli.terminal import printable, say, wrapped
+from speciate.cli.plots import check_plot
+from speciate.cli.terminal import say, wrapped
+from speciate.display import printable
 from speciate.errors import InputError
 from speciate.files import check_writable
 from speciate.tables.model_files import save_model
@@ -24,6 +26,7 @@ _NAME_WIDTH = 36
 def read_table(job: Job, kind: Kind | None) -> TrainingTable:
     """Read the table, with a target of this `kind`. None takes classes or numbers."""
     _check_destination(job.save, job.table)
+    check_plot(job.plot, {"--save": job.save, "TABLE": job.table})
     name = "pendulums" if kind == "number" else "loans"
     with table_file(job.table, job.example, name) as path:
         data = read_training(

@@ -187,8 +187,7 @@ class Result:
         from speciate.display import html_table
 
         with np.printoptions(threshold=20, precision=6):
-            best = " ".join(line.strip() for line in str(self.best).splitlines())
-            facts = {"fitness": str(self.fitness), "best": best}
+            facts = {it: " ".join(str(getattr(self, it)).split()) for it in ("fitness", "best")}
         if not self.feasible:
             facts["violation"] = f"{self.violation:g}"
         if len(self._signs) > 1:

@@ -131,6 +131,15 @@ class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self.front_.chosen.latex()
 
+    def plot(self, X: Any, y: Any, axes: Any = None) -> Any:
+        """Draw how the formula fits these rows. Returns Matplotlib's axes."""
+        check_is_fitted(self)
+        table = self._prediction_table(X)
+        return self.front_.chosen.plot(table, self._numeric_target(y, table.n_rows), axes)
+
+    def _model_html(self) -> str:
+        return self.front_._repr_html_()
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the front as a JSON model file. Your own functions are saved by name only."""
         check_is_fitted(self)

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray
+from speciate.display import html_table
 from speciate.errors import InputError, check_count
+from speciate.formulas.drawing import plot_fit, plot_sizes
 from speciate.formulas.expressions.text import Latex, Text, latex_name
 from speciate.formulas.expressions.tree import Tree, evaluate, inputs_of, size_of, subtrees
 from speciate.formulas.functions import BUILT_IN, AnyFunction, Function
@@ -122,6 +124,10 @@ class Formula:
         """The equation, followed by its `notes`."""
         return "\n".join([f"{shown(self.vocabulary.target)} = {self}", *self.notes()])
 
+    def plot(self, table: Table, y: FloatArray, axes: Any = None) -> Any:
+        """Draw how it fits rows that were read with the model's schema."""
+        return plot_fit(self, table, y, axes)
+
     def __str__(self) -> str:
         return Text(self.vocabulary.words).write(self.tree)
 
@@ -149,6 +155,18 @@ class Front:
         if not fitting:
             raise InputError(f"The shortest formula has size {self.formulas[0].size}.")
         return replace(self, pick=fitting[-1])
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draw each formula's error against its size. Returns Matplotlib's axes."""
+        return plot_sizes(self, axes)
+
+    def _repr_html_(self) -> str:
+        rows = (
+            ("chosen" * (at == self.pick), one, one.size, r2_text(one.r2))
+            for at, one in enumerate(self.formulas)
+        )
+        caption = self.chosen.to_text().replace("\n", ". ", 1).replace("\n", " ")
+        return html_table(caption, ("", "formula", "size", "training R²"), rows, 2)
 
     def __len__(self) -> int:
         return len(self.formulas)

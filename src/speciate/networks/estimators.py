@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from speciate.compiled.arrays import Array, FloatArray
+from speciate.display import html_table
 from speciate.errors import InputError, check_function, check_number
 from speciate.networks.model import MAX_COST, NetworkModel, confident_classes
 from speciate.tables.estimators import TableEstimator, seed_from, target_name, threads_from
@@ -70,6 +71,9 @@ class NeuralEstimator(TableEstimator):
         """The network's inputs for each row."""
         table = self._prediction_table(X)
         return self.model_.encoding.encode(table)
+
+    def _model_html(self) -> str:
+        return html_table(self.model_.to_text(), (), ())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as a JSON file, which `load` and `speciate predict` read."""

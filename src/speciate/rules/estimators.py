@@ -104,6 +104,14 @@ class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self.rules_.to_python(self._labels_as_values())
 
+    def plot(self, axes: Any = None) -> Any:
+        """Draw each rule with the training rows that it decides. Returns Matplotlib's axes."""
+        check_is_fitted(self)
+        return self.rules_.plot(axes)
+
+    def _model_html(self) -> str:
+        return self.rules_._repr_html_()
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rules as a JSON model file, which `load` and `speciate predict` read."""
         check_is_fitted(self)

@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray, IntArray
+from speciate.display import html_table
 from speciate.rules.conditions import CategorySet, Condition, Interval, quote
+from speciate.rules.drawing import plot_rules
 from speciate.rules.matching import Matcher
 from speciate.tables.model_files import Fields, schema_to_json
 from speciate.tables.table import Schema, Table
@@ -144,19 +146,34 @@ class RuleList:
         pairs = zip(self.classes if labels is None else labels, self.classes, strict=True)
         return [label if type(label) in (bool, int, float, str) else name for label, name in pairs]
 
+    def tests(self, rule: Rule) -> str:
+        """One rule's conditions in words."""
+        return " AND ".join(c.describe(self.schema) for c in rule.conditions) or "anything"
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draw each rule with the training rows that it decides. Returns Matplotlib's axes."""
+        return plot_rules(self, axes)
+
+    def _repr_html_(self) -> str:
+        rows = (
+            (n, self.tests(r), quote(self.classes[r.label]), f"{sum(r.counts):,}", _share_right(r))
+            for n, r in enumerate(self.rules, 1)
+        )
+        titles = "rule", "if", f"then {quote(self.target)} is", "training rows", "right"
+        return html_table("The first rule that matches a row decides it", titles, rows, 2)
+
     def __str__(self) -> str:
         lines: list[str] = []
         width = len(str(len(self.rules)))
         for number, rule in enumerate(self.rules, 1):
             verdict = f"{quote(self.target)} = {quote(self.classes[rule.label])}"
             if rows := sum(rule.counts):
-                right = f"{1000 * rule.counts[rule.label] // rows / 10:g}% right"  # 100% means all
+                right = f"{_share_right(rule)} right"
                 verdict += f"   ({rows:,} {'row' if rows == 1 else 'rows'}, {right})"
             if number == len(self.rules):
                 lines.append(f"{number:>{width}}. {'OTHERWISE' if lines else 'ALWAYS'} {verdict}")
             else:
-                tests = " AND ".join(c.describe(self.schema) for c in rule.conditions)
-                lines.append(f"{number:>{width}}. IF {tests or 'anything'}")
+                lines.append(f"{number:>{width}}. IF {self.tests(rule)}")
                 lines.append(f"{'':>{width}}  THEN {verdict}")
         return "\n".join(lines)
 
@@ -198,6 +215,12 @@ class RuleList:
         if not rules or rules[-1].conditions:
             fields.refuse("rules", "a list that ends with a rule without conditions")
         return cls(schema, classes, tuple(rules), fields.text("target"))
+
+
+def _share_right(rule: Rule) -> str:
+    """Rounded down, so that 100% means all."""
+    rows = sum(rule.counts)
+    return f"{1000 * rule.counts[rule.label] // rows / 10:g}%" if rows else ""
 
 
 def _write_condition(condition: Condition, schema: Schema) -> dict[str, Any]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -40,6 +42,18 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.categorical = True
         tags.target_tags.required = True
         return tags
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted model stands above scikit-learn's diagram of the settings."""
+        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
+        if "text/html" in bundle:
+            with suppress(NotFittedError):
+                check_is_fitted(self)
+                bundle["text/html"] = self._model_html() + bundle["text/html"]
+        return bundle
+
+    def _model_html(self) -> str:
+        return ""
 
     def _training_table(self, X: Any) -> Table:
         """Read X, and set `schema_`, `n_features_in_` and `feature_names_in_`."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import warnings
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -68,15 +66,6 @@ def plot_design(design: Design) -> Figure:
         _draw_response(design, output, [figure.add_subplot(grid[row, at]) for at in range(columns)])
     _draw_title(design, figure, height)
     return figure
-
-
-def picture_file(design: Design, extension: str) -> bytes:
-    """The picture as the content of a png, svg or pdf file."""
-    content = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a box shows in its place
-        plot_design(design).savefig(content, format=extension, facecolor="white")
-    return content.getvalue()
 
 
 def _draw_title(design: Design, figure: Figure, height: float) -> None:
