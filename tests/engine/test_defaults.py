@@ -98,3 +98,16 @@ print(*sys.modules)
     assert "speciate.engine.methods.reals" in loaded
     others = ["spaces.trees", "spaces.mixed", "spaces.permutation", "engine.ga", "engine.nsga2"]
     assert not loaded & {f"speciate.{name}" for name in others}
+
+
+@pytest.mark.parametrize(
+    ("method", "space"), [(sp.BitRace(), sp.Bits(12)), (sp.MixedSearch(), sp.Integers(3, 0, 5))]
+)
+def test_a_default_for_exact_scores_can_be_named_for_noisy_ones(method, space):
+    random = np.random.default_rng(0)
+
+    def fitness(genome):
+        return genome.sum() + 0.1 * random.normal()
+
+    result = sp.minimize(fitness, space, method=method, noisy=True, seed=1, max_evaluations=2000)
+    assert not result.best.any()

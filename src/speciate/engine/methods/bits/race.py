@@ -88,13 +88,13 @@ class _Race(Strategy):
         self.searchers = Annealer(space), Pyramid(space), Breeding(problem, space)
 
     def propose(self, population: Population) -> Genes:
-        if not population.memory:
+        if not len(population.scores):
             return self.problem.first_genes(population.key, _FIRST_GENERATION)
         return self.searchers[population.memory["lane"].item()].propose(population)
 
     def absorb(self, population: Population, children: Genes, scores: FloatArray) -> None:
         memory = population.memory
-        if not memory:
+        if not len(population.scores):
             self._start(population, children, scores)
             return
         turn = memory["lane"].item()

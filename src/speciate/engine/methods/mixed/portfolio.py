@@ -80,7 +80,7 @@ class _Portfolio(Strategy):
         memory, key, rows = population.memory, population.key, children.view(np.int64)
         listed, turn = scores.tolist(), self._turn(population)
         best = min(listed)
-        if not memory:
+        if not len(population.scores):
             memory["members"], memory["members_scores"] = rows.copy(), scores.copy()
             memory["seen"], memory["leader_scores"] = np.zeros(SEEN_PLACES, np.int64), scores[0]
             memory["age"] = np.zeros(1)
