@@ -52,7 +52,7 @@ def main():
     print(f"{'':48}" + "".join(f"{column:>11}" for column in columns[: 6 + options.cold]))
     for name, (usual, prepare) in JOBS.items():
         if any(word in name for word in options.words):
-            timed(prepare, usual // 10, 1)  # compile first
+            timed(prepare, usual, 1)  # compile first
             times = [timed(prepare, size, 1) for size in (usual // 10, usual, 10 * usual)]
             ratios = times[2] / times[1], times[2] / timed(prepare, 10 * usual, 2)
             cells = [

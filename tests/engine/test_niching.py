@@ -137,3 +137,11 @@ def test_only_members_that_can_live_on_are_survivors(survival, expected):
     breeder = sp.GA(population=4, survival=survival).bind(Problem(space, np.ones(1)))
     population = Population(0, space.sample(0, 4), feasible([5, 2, 7, 1]))
     assert breeder.survivors(population).tolist() == expected
+
+
+@pytest.mark.parametrize("space", [sp.Reals(60, -2, np.arange(60) - 2), sp.Integers(60, 0, 9)])
+def test_niche_counts_of_a_population_that_takes_many_blocks(space):
+    genes = space.sample(1, 300)
+    apart = (abs(genes[:, None] - genes) / np.maximum(space.upper - space.lower, 1)).mean(axis=2)
+    expected = np.maximum(1 - (apart / 0.35) ** 2, 0).sum(axis=1)
+    assert sp.FitnessSharing(0.35, 2).niche_counts(space, genes) == pytest.approx(expected)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from support import assert_distribution, bits, text
 
 import speciate as sp
-from speciate.engine.scores import grade, standing
+from speciate.engine.scores import grade, lowest, standing
 from speciate.engine.state import Population, Problem
 
 PROBLEM = Problem(sp.Bits(64), np.ones(1))
@@ -106,3 +106,9 @@ def test_mitchell_selects_in_proportion():
     fitness = {"11001": 181, "01010": 654, "11011": 65, "01101": 240}
     children = next_generation(sp.MitchellGA(8000, 0, 0), list(fitness) * 2000, fitness, 1)
     assert_distribution(children, {member: value / 1140 for member, value in fitness.items()})
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 40, 900])
+def test_the_lowest_of_many_costs_break_ties_by_position(count):
+    costs = np.random.default_rng(count).choice([-np.inf, *range(50), np.inf], 900)
+    assert lowest(costs, count).tolist() == sorted(range(900), key=costs.__getitem__)[:count]

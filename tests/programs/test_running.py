@@ -209,3 +209,14 @@ def test_a_run_resumes_from_a_checkpoint(tmp_path):
 
     evolve(2, checkpoint=tmp_path / "run")
     assert evolve(5, checkpoint=tmp_path / "run").best == evolve(5).best
+
+
+def test_programs_that_take_turns_are_not_built_again_and_again(monkeypatch):
+    from speciate.programs.plain import Machine
+
+    built, build = [], Machine.__init__
+    monkeypatch.setattr(Machine, "__init__", lambda *given: built.append(1) or build(*given))
+    space = sp.Programs([*sp.built_in("add", "mul"), "x"])
+    twice, square = space.parse("(add x x)"), space.parse("(mul x x)")
+    assert [(twice(x), square(x)) for x in range(9)] == [(2 * x, x * x) for x in range(9)]
+    assert len(built) == 3

@@ -213,7 +213,7 @@ class ConstrainedFitness(Fitness):
 
         def evaluate(genes: Genes) -> FloatArray:
             try:
-                values = np.hstack((objectives(genes), violation(genes)))
+                values = np.concatenate((objectives(genes), violation(genes)), 1)
             except FitnessError as error:
                 error.earlier = None  # they lack the other function's values
                 raise

@@ -13,7 +13,7 @@ from speciate.engine.survival import Survival
 from speciate.errors import InputError, check_number, settle
 from speciate.spaces.space import Genes, Space
 
-_BLOCK_CELLS = 2**16  # pairs of genomes are compared in blocks that stay in the cache
+_BLOCK_CELLS = 2**14  # small genomes are compared several at a time, to spare calls
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,18 @@ class FitnessSharing:
 
     def niche_counts(self, space: Space, genes: Genes) -> FloatArray:
         """How many members each shares with, itself included, weighted by nearness."""
-        size = len(genes)
-        counts, step = np.zeros(size), max(1, _BLOCK_CELLS // genes.size)
-        for start in range(0, size, step):
-            block, rest = genes[start : start + step], genes[start:]
-            apart = space.distances(block.repeat(len(rest), 0), np.tile(rest, (len(block), 1)))
+        counts, start = np.zeros(len(genes)), 0
+        while len(rest := genes[start:]):
+            block = rest[: max(1, _BLOCK_CELLS // rest.size)]
+            if len(block) > 1:
+                apart = space.distances(block.repeat(len(rest), 0), np.tile(rest, (len(block), 1)))
+            else:
+                apart = space.distances(block, rest)
             shares = 1 - (np.minimum(apart, self.radius) / self.radius) ** self.power
-            shares = shares.reshape(len(block), -1)
-            counts[start : start + step] += shares.sum(axis=1)
-            counts[start + step :] += shares[:, step:].sum(axis=0)
+            shares, stop = shares.reshape(len(block), -1), start + len(block)
+            counts[start:stop] += shares.sum(axis=1)
+            counts[stop:] += shares[:, len(block) :].sum(axis=0)
+            start = stop
         return counts
 
     def share(self, space: Space, population: Population, costs: FloatArray) -> FloatArray:

@@ -228,10 +228,23 @@ def _rank(
             filled += costs[row] == cut if at_cut else costs[row] < cut
 
 
+@kernel
+def _sort_feasible_first(scores: FloatArray, order: IntArray, spare: IntArray) -> None:
+    """Finish an order by the first cost. Merging would be slow to take the violators out."""
+    feasible = others = np.uint64(0)
+    for row in order:
+        is_feasible = scores[np.uint64(row), VIOLATION] == 0
+        order[feasible] = spare[others] = row
+        feasible, others = feasible + np.uint64(is_feasible), others + np.uint64(not is_feasible)
+    for place in range(others):
+        order[feasible + place] = spare[place]
+    _sort(scores, VIOLATION, order, spare)
+
+
 def sorted_rows(scores: FloatArray) -> IntArray:
     """The rows in order of violation, then of each cost in turn. Ties break by position."""
     order = scores[:, COST].argsort()  # NumPy's vectorised sort does most of the work
-    _sort(scores, VIOLATION, order, np.empty(len(order), np.int64))
+    _sort_feasible_first(scores, order, np.empty(len(order), np.int64))
     return order
 
 

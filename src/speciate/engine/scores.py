@@ -15,6 +15,7 @@ from speciate.compiled.kernel import kernel
 
 VIOLATION, COST, FIRST_CASE = 0, 1, 2
 LARGEST = sys.float_info.max
+_SORT_BELOW = 200  # a few costs are sorted sooner than they are partitioned
 
 
 @kernel(inline=True)
@@ -115,4 +116,7 @@ def lowest(costs: FloatArray, count: int) -> IntArray:
     """The positions of the `count` lowest costs, lowest first. Ties break by position."""
     if count == 1:
         return np.array([costs.argmin()])
-    return costs.argsort(kind="stable")[:count]
+    if len(costs) < _SORT_BELOW + 4 * count or not count:
+        return costs.argsort(kind="stable")[:count]
+    rows = (costs <= np.partition(costs, count - 1)[count - 1]).nonzero()[0]
+    return rows[costs[rows].argsort(kind="stable")[:count]]

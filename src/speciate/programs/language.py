@@ -109,6 +109,7 @@ class Language:
         self.most_arguments = max((each.arity for each in space.primitives), default=0)
         self.block = max(1, min(_BLOCK, _STACK_WORDS // max(1, depth * self.most_arguments)))
         """How many cases `each` does at a time."""
+        self.newest_machines: list[Any] = []
         self.columns_rule = f"each takes one row for each of the {len(self.variables)} variables."
 
     @cached_property

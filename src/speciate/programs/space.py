@@ -81,7 +81,12 @@ class RunnableProgram(Program):
 
     @cached_property
     def _idle(self) -> list[Machine]:
-        return []
+        # A brood of machines would keep the garbage collector busier than the programs keep us. So
+        # a program's first lasts only until another program runs; any later one lasts for good.
+        language = self.space.language
+        language.newest_machines.clear()
+        idle = language.newest_machines = []
+        return idle
 
     @cached_property
     def _records(self) -> Array:

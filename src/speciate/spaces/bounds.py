@@ -50,9 +50,3 @@ def require_within(rows: Array, low: Array, high: Array) -> None:
             f"Genome {row} has {rows[row, gene]} at position {gene}, "
             f"but it must be from {low[gene]} to {high[gene]}."
         )
-
-
-def relative_distances(first: Array, second: Array, lower: Array, upper: Array) -> Array:
-    """The mean gap between genes, each as a share of its range."""
-    spans = np.where(upper > lower, upper - lower, 1)
-    return np.asarray((np.abs(first - second) / spans).mean(axis=-1))

@@ -16,10 +16,10 @@ from speciate.errors import check_count, settle
 from speciate.spaces.bounds import (
     for_each_gene,
     per_gene,
-    relative_distances,
     require_bounds,
     require_within,
 )
+from speciate.spaces.distances import relative_distances
 from speciate.spaces.operators import Crossover, Mutation
 from speciate.spaces.space import (
     MAX_GENES,

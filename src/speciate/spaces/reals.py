@@ -18,10 +18,10 @@ from speciate.errors import InputError, check_count, settle
 from speciate.spaces.bounds import (
     for_each_gene,
     per_gene,
-    relative_distances,
     require_bounds,
     require_within,
 )
+from speciate.spaces.distances import relative_distances
 from speciate.spaces.operators import Crossover, Mutation
 from speciate.spaces.space import MAX_GENES, Expression, Genes, Space, copy_genes, genome_rows
 
@@ -69,7 +69,7 @@ def _check_bound(name: str, value: Any) -> float:
 
 def _check_flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be True or False, not {value!r}.")
+        raise InputError(f"{name} must be True or False, not {value!r:.80}.")
     return bool(value)
 
 
