@@ -118,5 +118,5 @@ def lowest(costs: FloatArray, count: int) -> IntArray:
         return np.array([costs.argmin()])
     if len(costs) < _SORT_BELOW + 4 * count or not count:
         return costs.argsort(kind="stable")[:count]
-    rows = (costs <= np.partition(costs, count - 1)[count - 1]).nonzero()[0]
+    rows: IntArray = (costs <= np.partition(costs, count - 1)[count - 1]).nonzero()[0]
     return rows[costs[rows].argsort(kind="stable")[:count]]
