@@ -19,6 +19,7 @@ from .engine.learning import Lamarckian as Lamarckian
 from .engine.lexicase import LexicaseSelection as LexicaseSelection
 from .engine.methods.annealing.schedule import Annealing as Annealing
 from .engine.methods.bits.race import BitRace as BitRace
+from .engine.methods.bits.steepest import SteepestAscent as SteepestAscent
 from .engine.methods.mixed.portfolio import MixedSearch as MixedSearch
 from .engine.methods.reals.cmaes import CMAES as CMAES
 from .engine.methods.reals.differential import DifferentialEvolution as DifferentialEvolution
