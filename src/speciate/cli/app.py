@@ -9,6 +9,7 @@ import typer
 
 from speciate import __version__
 from speciate.cli.circuit import circuit
+from speciate.cli.experiment import experiment
 from speciate.cli.export import export
 from speciate.cli.formula import formula
 from speciate.cli.network import network
@@ -25,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (optimize, rules, formula, network, circuit, predict, export):
+for _command in (optimize, rules, formula, network, circuit, predict, export, experiment):
     app.command()(_command)
 
 
