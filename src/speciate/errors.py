@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import math
+import sys
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -29,18 +30,20 @@ def check_count(name: str, value: object, low: int = 1, high: int = 2**62) -> in
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
-        raise InputError(f"{name} must be a whole number of at least {low}, not {value!r}.")
+        raise InputError(f"{name} must be a whole number of at least {low}, not {value!r:.80}.")
     if int(value) > high:
-        raise InputError(f"{name} must be at most {high:,}, not {int(value):,}.")
+        raise InputError(f"{name} must be at most {high:,}, not {format(int(value), ','):.80}.")
     return int(value)
 
 
 def check_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """Return `value` as a float if it is a number from `low` to `high`."""
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise InputError(f"{name} is too large a number.")
     if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
         span = f" of at least {low:g}" if low > -math.inf else ""
         span = f" from {low:g} to {high:g}" if high < math.inf else span
-        raise InputError(f"{name} must be a number{span}, not {value!r}.")
+        raise InputError(f"{name} must be a number{span}, not {value!r:.80}.")
     return float(value)
 
 

@@ -54,3 +54,14 @@ def test_every_gabil_string_survives_a_round_trip(bits):
 def test_bad_input(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("encoding", [WEATHER, GABIL])
+@given(bits=st.text("01 ", max_size=16) | st.text(max_size=8), operators=st.booleans())
+def test_any_text_is_decoded_or_refused_in_one_line(encoding, bits, operators):
+    try:
+        decoded = encoding.decode_rules(bits, operators=operators)
+    except InputError as error:
+        assert str(error).isprintable()
+    else:
+        assert encoding.encode_rules(*decoded).replace(" ", "") == "".join(bits.split())

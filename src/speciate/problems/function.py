@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import os
 import sys
 import traceback
 from collections.abc import Callable
@@ -49,11 +50,11 @@ class Function:
     def read(cls, key: str, text: object, folder: Path, variables: Variables) -> "Function":
         """From the value of `key`. The file is run now, so that its faults show at once."""
         file, _, name = text.rpartition(":") if isinstance(text, str) else ("", "", "")
-        if not file or not name.isidentifier():
+        if not (file and file.isprintable() and name.isidentifier()):
             raise InputError(f'{key} must be like "file.py:function", not {text!r:.80}.')
         path = folder / file
-        if not path.is_file():
-            raise InputError(f"There is no file {path}.")
+        if not os.path.isfile(path):  # unlike Path.is_file, it takes a name that is too long
+            raise InputError(f"There is no file {path!s:.300}.")
         if not callable(getattr(_load(path), name, None)):
             raise InputError(f"{file} has no function called {name}.")
         return cls(path, name, variables)

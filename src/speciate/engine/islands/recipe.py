@@ -37,7 +37,7 @@ class Islands:
         settle(self, interval=check_count("interval", self.interval))
         settle(self, migrants=check_count("migrants", self.migrants, 0))
         if self.layout not in ("ring", "torus", "full"):
-            raise InputError(f"layout must be 'ring', 'torus' or 'full', not {self.layout!r}.")
+            raise InputError(f"layout must be 'ring', 'torus' or 'full', not {self.layout!r:.80}.")
         if not isinstance(self.send, Selection) and self.send not in ("best", "random"):
             raise InputError(f"send must be 'best', 'random' or a selection, not {self.send!r}.")
         if self.replace not in ("worst", "random"):
