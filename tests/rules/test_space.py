@@ -8,7 +8,13 @@ import pytest
 from speciate.rules.bitsets import index_rows
 from speciate.rules.features import discretise
 from speciate.rules.model import RuleList
-from speciate.rules.search.genome import LENGTH, SLOT, Problem, describe_costs, description_length
+from speciate.rules.search.genome import (
+    LENGTH,
+    SLOT,
+    RuleProblem,
+    describe_costs,
+    description_length,
+)
 from speciate.rules.search.growing import best_mask
 from speciate.rules.search.space import RuleLists
 from speciate.tables.table import CategoryColumn, NumberColumn, Table
@@ -29,7 +35,7 @@ def noisy_problem(max_rules, max_conditions, split=False):
         parts = (replace(whole, below=whole.below[h], above=whole.above[h]) for h in halves)
         features = (*parts, *features[1:])
     rows, costs = index_rows(table, features, labels, 3), describe_costs(features, 3, 600)
-    problem = Problem(*rows, *costs, 600.0, max_conditions, len(features))
+    problem = RuleProblem(*rows, *costs, 600.0, max_conditions, len(features))
     return table, labels, RuleLists(features, problem, max_rules)
 
 

@@ -11,8 +11,9 @@ from speciate.compiled.arrays import Array, FloatArray
 from speciate.compiled.stream import derive_key
 from speciate.errors import InputError
 from speciate.rules.estimators import RuleEstimator
-from speciate.rules.gabil import incremental as gabil_incremental
-from speciate.rules.gabil import learning as gabil
+from speciate.rules.gabil.examples import Outcome
+from speciate.rules.gabil.incremental import joined, recoded, widened
+from speciate.rules.gabil.learning import Settings, run_gabil
 from speciate.rules.model import RuleList
 from speciate.tables.estimators import seed_from, target_name, threads_from
 from speciate.tables.frames import table_from_data
@@ -53,24 +54,24 @@ class GABILClassifier(RuleEstimator):
     _table: Table
     _labels: Array
     _row_weights: FloatArray
-    _outcome: gabil.Outcome
+    _outcome: Outcome
 
     def __init__(
         self,
         *,
-        population: int = gabil.Settings.population,
-        max_generations: int = gabil.Settings.max_generations,
+        population: int = Settings.population,
+        max_generations: int = Settings.max_generations,
         max_seconds: float | None = None,
-        max_rules: int = gabil.Settings.max_rules,
+        max_rules: int = Settings.max_rules,
         max_conditions: int | None = None,
         class_weight: Any = None,
-        max_ranges: int = gabil.Settings.max_ranges,
-        crossover_rate: float = gabil.Settings.crossover_rate,
-        mutation_rate: float = gabil.Settings.mutation_rate,
-        add_alternative: float = gabil.Settings.add_alternative,
-        drop_condition: float = gabil.Settings.drop_condition,
-        adaptive: bool = gabil.Settings.adaptive,
-        sigma_scaling: bool = gabil.Settings.sigma_scaling,
+        max_ranges: int = Settings.max_ranges,
+        crossover_rate: float = Settings.crossover_rate,
+        mutation_rate: float = Settings.mutation_rate,
+        add_alternative: float = Settings.add_alternative,
+        drop_condition: float = Settings.drop_condition,
+        adaptive: bool = Settings.adaptive,
+        sigma_scaling: bool = Settings.sigma_scaling,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -110,8 +111,8 @@ class GABILClassifier(RuleEstimator):
             raise InputError("classes must be the same as in the first call.")
         fresh = self._fresh_table(X)
         new_labels = self._class_codes(y, fresh.n_rows, self.classes_)
-        schema = gabil_incremental.widened(self._table, fresh)
-        table = gabil_incremental.joined(self._table, table_from_data(X, schema))
+        schema = widened(self._table, fresh)
+        table = joined(self._table, table_from_data(X, schema))
         labels = np.concatenate([self._labels, new_labels])
         weights = np.concatenate([self._row_weights, self._weighed(new_labels, sample_weight)])
         # The rules keep their own schema, since a category they never saw must stay unseen. They
@@ -123,7 +124,7 @@ class GABILClassifier(RuleEstimator):
             self.rules_ = _with_rows(self.rules_, batch, new_labels, weights)
             self._table, self._labels, self._row_weights = table, labels, weights
         else:
-            earlier = gabil_incremental.recoded(self._outcome, schema)
+            earlier = recoded(self._outcome, schema)
             self._run(table, labels, weights, self.rules_.target, earlier)
         return self
 
@@ -151,13 +152,13 @@ class GABILClassifier(RuleEstimator):
         labels: Array,
         weights: FloatArray,
         target: str,
-        earlier: gabil.Outcome | None,
+        earlier: Outcome | None,
     ) -> None:
-        self._outcome = gabil.run_gabil(
+        self._outcome = run_gabil(
             table,
             labels,
             self._class_names(),
-            gabil.Settings(**{f.name: getattr(self, f.name) for f in fields(gabil.Settings)}),
+            Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)}),
             seed=derive_key(self._seed, self.n_runs_),
             weights=weights,
             threads=threads_from(self.n_jobs),

@@ -6,7 +6,7 @@ import numpy as np
 
 from speciate.compiled.arrays import IntArray
 from speciate.rules.features import CategoryFeature
-from speciate.rules.gabil.learning import Outcome
+from speciate.rules.gabil.examples import Outcome
 from speciate.tables.categories import match
 from speciate.tables.table import CategoryColumn, Column, NumberColumn, Schema, Table, format_bound
 

@@ -23,7 +23,7 @@ LABEL, LENGTH, FIRST_CONDITION = 0, 1, 2
 MAX_LENGTH = 15
 SLOT = FIRST_CONDITION + 2 * MAX_LENGTH
 
-# The columns of `Problem.costs`. A feature of categories has no cost per bound.
+# The columns of `RuleProblem.costs`. A feature of categories has no cost per bound.
 CONDITION_BITS, BOUND_BITS, VALUE_BITS = 0, 1, 2
 
 _LISTING_SHARE = 0.7  # a set has no order, so each further value costs less than the first
@@ -37,7 +37,7 @@ _BITS_PER_ROOT_ROW = 0.04
 _WEIGHT_PER_ROOT_ERROR = 0.02
 
 
-class Problem(NamedTuple):
+class RuleProblem(NamedTuple):
     """What the kernels need to know about one table. See `index_rows` and `describe_costs`."""
 
     rows: RowIndex
@@ -95,7 +95,7 @@ def match_rule(
 
 
 @kernel
-def rule_bits(problem: Problem, rule: IntArray) -> float:
+def rule_bits(problem: RuleProblem, rule: IntArray) -> float:
     """The bits that describe a rule."""
     bits = problem.rule_bits
     for cell in range(FIRST_CONDITION, FIRST_CONDITION + 2 * rule[LENGTH], 2):
@@ -109,7 +109,7 @@ def rule_bits(problem: Problem, rule: IntArray) -> float:
 
 
 @kernel
-def total_bits(problem: Problem, model_bits: float, errors: float) -> float:
+def total_bits(problem: RuleProblem, model_bits: float, errors: float) -> float:
     """The bits for the model, and for saying which rows are wrong and what their classes are."""
     total, others = problem.total_weight, problem.rows.n_classes - 1
     share, by_chance = errors / total + 1e-12, others / (others + 1)
@@ -119,7 +119,7 @@ def total_bits(problem: Problem, model_bits: float, errors: float) -> float:
 
 
 @kernel
-def description_length(genes: IntArray, whole: Problem, sets: WordArray) -> float:
+def description_length(genes: IntArray, whole: RuleProblem, sets: WordArray) -> float:
     """Give each rule the commonest class of its rows, and return the bits for rules and errors."""
     genome, problem = at(genes, 0), by_reference(whole)
     index, undecided, captured, spare = problem.rows, at(sets, 0), at(sets, 1), at(sets, 2)

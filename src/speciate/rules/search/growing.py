@@ -21,17 +21,16 @@ from speciate.rules.search.genome import (
     LABEL,
     LENGTH,
     VALUE_BITS,
-    Problem,
+    RuleProblem,
     match_rule,
 )
 
 _SAMPLE_ROWS = 150  # enough to choose a feature; refitting then uses every row
-_GROWING_PRICE = (
-    15.0  # errors count more, since a condition may pay off only together with later ones
-)
+# Errors count more while a rule grows, since a condition may pay off only with later ones.
+_GROWING_PRICE = 15.0
 _FEW_FEATURES = 5.0  # a rule is grown from a random share of the features, but about this many
-_MOST_PATIENCE = 1.25
-_FORCED = 1e10
+_MOST_PATIENCE = 1.25  # the power by which a lost row counts less when such rows abound
+_FORCED = 1e10  # the worth of a row that the rule must keep matching
 
 
 @kernel(reorder=True)
@@ -48,7 +47,7 @@ def weigh(index: RowIndex, rows: WordArray, label: int) -> tuple[float, float]:
 
 @kernel
 def tally(
-    problem: Problem,
+    problem: RuleProblem,
     rows: WordArray,
     label: int,
     gain: float,
@@ -130,7 +129,7 @@ def _sample(stream: Stream, weight: float) -> tuple[np.uint64, int]:
 @kernel
 def grow(
     stream: Stream,
-    problem: Problem,
+    problem: RuleProblem,
     rule: IntArray,
     max_length: int,
     price: float,
@@ -196,7 +195,7 @@ def drop_condition(rule: IntArray, cell: int) -> None:
 
 @kernel
 def refit(
-    problem: Problem,
+    problem: RuleProblem,
     rule: IntArray,
     price: float,
     stakes: WordArray,

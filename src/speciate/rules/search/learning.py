@@ -19,9 +19,10 @@ from speciate.errors import InputError, check_count, check_number
 from speciate.rules.bitsets import index_rows
 from speciate.rules.features import discretise
 from speciate.rules.model import Rule, RuleList
-from speciate.rules.search.genome import MAX_LENGTH, Problem, describe_costs, description_length
+from speciate.rules.search.genome import MAX_LENGTH, RuleProblem, describe_costs, description_length
 from speciate.rules.search.space import RuleLists
 from speciate.rules.search.thresholds import add_cuts, sharpen
+from speciate.tables.rows import even_fractions, relative_weights
 from speciate.tables.table import Table
 
 MAX_RULES = 1000
@@ -72,10 +73,10 @@ def learn_rules(
     max_conditions = check_count("max_conditions", max_conditions, 0)
     threads = available_cores() if threads is None else check_count("threads", threads, 1, 1024)
     labels = _checked_labels(labels, table.n_rows, len(classes))
-    weights = None if weights is None else _checked_weights(weights, table.n_rows)
+    weights = None if weights is None else relative_weights(weights, table.n_rows)
     costs = None if costs is None else _checked_costs(costs, len(classes))
 
-    rows, row_weights = _search_rows(labels, _stakes(labels, weights, costs))
+    rows, row_weights = _search_rows(labels, row_stakes(labels, weights, costs))
     sample = table if len(rows) == table.n_rows else table.take(rows)
     present, sample_labels = np.unique(labels[rows], return_inverse=True)
     max_rules = min(max_rules, max_conditions, MAX_RULES, len(present) + 10 + len(rows) // 8)
@@ -85,7 +86,7 @@ def learn_rules(
     for _ in range(_MOST_SEARCHES if features and max_rules and len(present) > 1 else 0):
         index = index_rows(sample, features, sample_labels, len(present), row_weights)
         bits = describe_costs(features, len(present), len(rows))
-        problem = Problem(*index, *bits, float(len(rows)), max_conditions, len(features))
+        problem = RuleProblem(*index, *bits, float(len(rows)), max_conditions, len(features))
         space = RuleLists(features, problem, max_rules, threads, deadline)
         coarse = replace(model, rules=_evolve(space, seed))
         model = sharpen(coarse, features, sample, sample_labels, row_weights)
@@ -100,7 +101,9 @@ def learn_rules(
     return model if costs is None else _cheapest(model, costs).measured(table, labels, weights)
 
 
-def _stakes(labels: IntArray, weights: FloatArray | None, costs: FloatArray | None) -> FloatArray:
+def row_stakes(
+    labels: IntArray, weights: FloatArray | None, costs: FloatArray | None
+) -> FloatArray:
     """Each row's weight, times the mean cost of getting it wrong: exact for two classes."""
     weights = np.ones(len(labels)) if weights is None else weights
     if costs is None:
@@ -161,15 +164,6 @@ def _checked_labels(labels: Array, n_rows: int, n_classes: int) -> IntArray:
     return labels.astype(np.int64)
 
 
-def _checked_weights(weights: Array, n_rows: int) -> FloatArray:
-    weights = np.asarray(weights)
-    if weights.shape != (n_rows,) or weights.dtype.kind not in "biuf":
-        raise InputError(f"There must be one number as weight for each of the {n_rows:,} rows.")
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise InputError("Weights must be finite, not negative, and not all zero.")
-    return np.asarray(weights / weights.max(), np.float64)
-
-
 def _checked_costs(costs: Array, n_classes: int) -> FloatArray:
     costs = np.asarray(costs)
     if costs.shape != (n_classes, n_classes) or costs.dtype.kind not in "biuf":
@@ -186,10 +180,8 @@ def _search_rows(labels: IntArray, weights: FloatArray) -> tuple[IntArray, Float
         totals, sizes = np.bincount(labels, weights), np.bincount(labels[rows])
         rising = np.sort(sizes)
         quota = ((SEARCH_ROWS - rising.cumsum() + rising) / np.arange(len(sizes), 0, -1)).max()
-        # Steps of the golden ratio spread evenly, whatever period the order of the rows has.
-        spread = np.arange(len(rows)) * (5**0.5 - 1) / 2 % 1
         by_class = rows[np.argsort(labels[rows], kind="stable")]
-        rows = np.sort(by_class[spread * sizes[labels[by_class]] < quota])
+        rows = np.sort(by_class[even_fractions(len(rows)) * sizes[labels[by_class]] < quota])
         sampled = np.bincount(labels[rows], weights[rows])
         kept = weights[rows] / sampled[labels[rows]] * totals[labels[rows]]
         return rows, kept / kept.mean()

@@ -10,7 +10,7 @@ from speciate.compiled.pointers import at
 from speciate.compiled.stream import Stream, derive_key
 from speciate.compiled.threads import Scratch
 from speciate.rules.features import MAX_BINS
-from speciate.rules.search.genome import LABEL, LENGTH, SLOT, Problem, copy_rule
+from speciate.rules.search.genome import LABEL, LENGTH, SLOT, RuleProblem, copy_rule
 from speciate.rules.search.sweep import SPARE_SETS, sweep
 from speciate.spaces.operators import Cross, Crossover, Mutate, Mutation, each_genome, each_pair
 from speciate.spaces.space import Genes, Space
@@ -19,7 +19,7 @@ _EAGERNESS = (0.0, 5.0)  # what falls below 1 counts as 1
 
 
 def bind_sweep(
-    problem: Problem, width: int, threads: int, eagerness: tuple[float, float], effort: float
+    problem: RuleProblem, width: int, threads: int, eagerness: tuple[float, float], effort: float
 ) -> Mutate:
     """A function that makes one pass down each genome of `width` cells. See `sweep`."""
     n_features, n_words = len(problem.costs), len(problem.rows.word_weight)
@@ -57,7 +57,7 @@ def jolt(stream: Stream, genes: IntArray) -> None:
 class ReworkMutation(Mutation):
     """Jolt the list, grow rules in it, at times too eagerly, and drop what does not pay."""
 
-    problem: Problem
+    problem: RuleProblem
 
     def bind(self, space: Space, threads: int) -> Mutate:
         steps = (

@@ -16,7 +16,7 @@ from speciate.errors import InputError
 from speciate.rules.conditions import CategorySet, Condition, Interval
 from speciate.rules.features import CategoryFeature, Feature
 from speciate.rules.model import Rule
-from speciate.rules.search.genome import FIRST_CONDITION, LABEL, LENGTH, SLOT, Problem
+from speciate.rules.search.genome import FIRST_CONDITION, LABEL, LENGTH, SLOT, RuleProblem
 from speciate.rules.search.operators import ReworkMutation, SpliceCrossover, bind_sweep
 from speciate.spaces.operators import Crossover, Mutation
 from speciate.spaces.space import Genes, Space
@@ -37,7 +37,7 @@ class RuleLists(Space):
     """
 
     features: tuple[Feature, ...]
-    problem: Problem
+    problem: RuleProblem
     max_rules: int
     threads: int = 1
     deadline: float = math.inf

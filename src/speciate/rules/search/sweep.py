@@ -18,7 +18,7 @@ from speciate.rules.search.genome import (
     LENGTH,
     MAX_LENGTH,
     SLOT,
-    Problem,
+    RuleProblem,
     copy_rule,
     match_rule,
     rule_bits,
@@ -42,7 +42,7 @@ def _larger(first: float, second: float) -> float:
 
 @kernel
 def _mark_right(
-    problem: Problem, genome: IntArray, old: IntArray, sets: WordArray
+    problem: RuleProblem, genome: IntArray, old: IntArray, sets: WordArray
 ) -> tuple[float, int]:
     """Copy the rules to `old`, and find the rows that each tail of the list gets right alone.
 
@@ -75,7 +75,7 @@ def _mark_right(
 @kernel
 def _start_rule(
     stream: Stream,
-    problem: Problem,
+    problem: RuleProblem,
     undecided: WordArray,
     right: WordArray,
     rule: IntArray,
@@ -118,7 +118,7 @@ def sweep(
     least_eagerness: float,
     most_eagerness: float,
     effort: float,
-    whole: Problem,
+    whole: RuleProblem,
     rule_cells: IntArray,
     sets: WordArray,
     feature_cells: IntArray,
