@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from speciate import InputError
+from speciate.networks.dense.descent import Descent
 from speciate.networks.dense.layers import ACTIVATIONS, TRAININGS
-from speciate.networks.dense.task import Course, Descent
+from speciate.networks.dense.task import Trainer
 from speciate.networks.dense.training import train
 
 XOR = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
@@ -18,52 +19,52 @@ def rings(count, seed=0):
     return X, (np.hypot(*X.T) > 1.2).astype(int)
 
 
-def slow_loss(course, parameters, X):
-    outputs = course.layers(parameters).forward(X)
-    if course.classes:
-        return np.average(-np.log(outputs[np.arange(len(X)), course.y]), weights=course.weights)
-    return np.average((outputs - course.y) ** 2 / 2, weights=course.weights)
+def slow_loss(trainer, parameters, X):
+    outputs = trainer.layers(parameters).forward(X)
+    if trainer.classes:
+        return np.average(-np.log(outputs[np.arange(len(X)), trainer.y]), weights=trainer.weights)
+    return np.average((outputs - trainer.y) ** 2 / 2, weights=trainer.weights)
 
 
 def random_course(classes, hidden, activation, count=6):
     random = np.random.default_rng(1)
     X = (random.normal(size=(count, 9)) * (random.random((count, 9)) < 0.7)).astype(np.float32)
     y = random.integers(classes, size=count) if classes else random.normal(size=count)
-    return X, Course(X, y, random.random(count) + 0.5, classes, hidden, activation)
+    return X, Trainer(X, y, random.random(count) + 0.5, classes, hidden, activation)
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize("hidden", [(), (37,), (4, 3)])
 @pytest.mark.parametrize("classes", [0, 3])
 def test_gradients_match_finite_differences(classes, hidden, activation):
-    X, course = random_course(classes, hidden, activation)
-    start, rows = course.random_parameters(3), np.arange(len(X))
+    X, trainer = random_course(classes, hidden, activation)
+    start, rows = trainer.random_parameters(3), np.arange(len(X))
     gradient = 0
     for row in rows:  # a plain step at a rate of 1 subtracts the row's gradient
-        descent = Descent(course, 0, start, rows[row, None], 1.0, online=True)
+        descent = Descent(trainer, 0, start, rows[row, None], 1.0, online=True)
         descent._is_lost = lambda: False
         descent.advance(1)
         gradient += (start - descent.model) / len(X)
     slopes = [
-        (slow_loss(course, start + nudge, X) - slow_loss(course, start - nudge, X)) / 2e-6
+        (slow_loss(trainer, start + nudge, X) - slow_loss(trainer, start - nudge, X)) / 2e-6
         for nudge in 1e-6 * np.eye(len(start))
     ]
     assert gradient == pytest.approx(slopes, abs=1e-5)
-    losses, outputs = course.assess(start[None], rows, keep=True)
-    assert losses[0] == pytest.approx(slow_loss(course, start, X), rel=1e-5)
-    assert outputs.ravel() == pytest.approx(course.layers(start).forward(X).ravel(), abs=1e-5)
+    losses, outputs = trainer.assess(start[None], rows, keep=True)
+    assert losses[0] == pytest.approx(slow_loss(trainer, start, X), rel=1e-5)
+    assert outputs.ravel() == pytest.approx(trainer.layers(start).forward(X).ravel(), abs=1e-5)
 
 
 def test_adam_matches_its_definition():
-    X, course = random_course(0, (), "relu")
-    start = course.random_parameters(3)
-    descent = Descent(course, 0, start, np.arange(len(X)), 0.01)
+    X, trainer = random_course(0, (), "relu")
+    start = trainer.random_parameters(3)
+    descent = Descent(trainer, 0, start, np.arange(len(X)), 0.01)
     descent.advance(20)
     inputs, values = np.c_[X, np.ones(len(X))], start.astype(float)
     momentum = squares = average = 0
     for step in range(1, 21):
-        errors = (inputs @ values - course.y) * course.weights
-        slope = errors @ inputs / len(X) + course.decay * values
+        errors = (inputs @ values - trainer.y) * trainer.weights
+        slope = errors @ inputs / len(X) + trainer.decay * values
         momentum, squares = 0.9 * momentum + 0.1 * slope, 0.99 * squares + 0.01 * slope**2
         values -= 0.01 * momentum / (1 - 0.9**step) / np.sqrt(squares / (1 - 0.99**step))
         average += 8 / (step + 7) * (values - average)
@@ -102,7 +103,7 @@ def test_weights_count_as_repeats():
 
 def test_a_rare_class_is_never_held_out():
     y = np.repeat([0, 1, 2], [202, 1, 100])
-    rows, held = Course(np.ones((303, 1), np.float32), y, np.ones(303), 3, (), "relu").split(0)
+    rows, held = Trainer(np.ones((303, 1), np.float32), y, np.ones(303), 3, (), "relu").split(0)
     assert sorted([*rows, *held]) == list(range(303))
     assert np.bincount(y[held]).tolist() == [40, 0, 20]
 
@@ -136,7 +137,7 @@ def test_no_time_still_gives_a_model(training):
         ({"y": [0, 1, 2, 0]}, "Class numbers"),
         ({"y": [0, 1]}, "one target"),
         ({"X": np.full((4, 2), np.nan)}, "finite"),
-        ({"weights": [0, 0, 0, 0]}, "above zero"),
+        ({"weights": [0, 0, 0, 0]}, "not all zero"),
         ({"weights": [1, 1, -1, 1]}, "not negative"),
         ({"hidden": [4, 0]}, "hidden layer"),
         ({"hidden": [10**5, 10**5]}, "limit"),

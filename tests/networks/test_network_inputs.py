@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from speciate import InputError
-from speciate.networks.encoding import MAX_LEVELS, Encoding, Scale
+from speciate.networks.encoding import MAX_LEVELS, Encoding
+from speciate.networks.scaling import Scale
 from speciate.tables.frames import table_from_data
 
 VALUES = np.random.default_rng(0).normal(size=500).round(3)

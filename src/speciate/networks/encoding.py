@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from speciate.compiled.arrays import Array, FloatArray
+from speciate.compiled.arrays import Array
 from speciate.errors import InputError
+from speciate.networks.scaling import FARTHEST, Scale, bounded, fenced
 from speciate.tables.model_files import Fields
 from speciate.tables.table import CategoryColumn, ColumnSpec, NumberColumn, Schema, Table
 
@@ -19,40 +20,8 @@ MAX_LEVELS = 128
 _FEW_LEVELS = 32
 _ALL_LEVELS = 2048
 _LEAST_REACH, _MOST_REACH = 6.0, 100.0
-_FARTHEST = 1e6
-_SAMPLE = 2000
 _BLOCK_CELLS = 2**15
 _CYCLES = {"day": 86_400.0, "week": 604_800.0, "year": 31_556_952.0}
-
-
-@dataclass(frozen=True)
-class Scale:
-    """A centre and a spread. A spread of 0 stands for a constant."""
-
-    centre: float
-    spread: float
-
-    @classmethod
-    def of(cls, values: FloatArray) -> Scale:
-        """The mean and the standard deviation, in any units that a float can hold."""
-        low, high = float(values.min()), float(values.max())
-        unit = max(-low, high)
-        if high - low <= 4 * np.finfo(float).eps * unit:  # rounding, as of 0.1 + 0.2 and 0.3
-            return cls(low, 0.0)
-        middle = low / 2 + high / 2
-        shifted = (values - middle) / unit
-        centre = min(max(middle + float(shifted.mean()) * unit, low), high)
-        return cls(centre, float(shifted.std()) * unit)
-
-    def apply(self, values: FloatArray) -> FloatArray:
-        """How many spreads each value lies from the centre."""
-        return _scaled(values, self.centre, self.spread) if self.spread else np.zeros(len(values))
-
-    def restore(self, scaled: Array) -> FloatArray:
-        """Scaled values in their own units again, and finite."""
-        with np.errstate(over="ignore"):
-            values = (np.asarray(scaled, np.float64) * 0.5 * self.spread + self.centre * 0.5) * 2
-        return np.nan_to_num(values)
 
 
 @dataclass(frozen=True)
@@ -73,7 +42,7 @@ class NumberInputs:
         known = column.values[~column.missing]
         if not len(known):
             return cls(Scale(0.0, 0.0), _LEAST_REACH, (), False)
-        usual = _fenced(known)
+        usual = fenced(known)
         scale = Scale.of(usual)
         distances = np.abs(scale.apply(known))
         # A long tail stays straight, with room for new rows, unless it is beyond belief.
@@ -113,8 +82,8 @@ class NumberInputs:
         cycles = fields.texts("cycles")
         if cycles != [name for name in _CYCLES if name in cycles]:
             fields.refuse("cycles", "some of 'day', 'week' and 'year', in that order")
-        reach = fields.number("reach", 0, _FARTHEST)
-        return cls(read_scale(fields), reach, tuple(cycles), fields.flag("flags_missing"))
+        reach = fields.number("reach", 0, FARTHEST)
+        return cls(Scale.read(fields), reach, tuple(cycles), fields.flag("flags_missing"))
 
 
 @dataclass(frozen=True)
@@ -226,7 +195,7 @@ class Encoding:
         for first in range(0, len(self._valued), step):
             some, scales = self._valued[first : first + step], self._scales[first : first + step]
             values = np.array([columns[at].values for at in some])
-            inputs[starts[some]] = _bounded(values, *scales.T[..., None])
+            inputs[starts[some]] = bounded(values, *scales.T[..., None])
         for at in self._others:
             self._parts[at].write(columns[at], inputs[starts[at] : starts[at + 1]])
         return np.ascontiguousarray(inputs.T)
@@ -243,38 +212,3 @@ class Encoding:
             for one, spec in zip(records, schema, strict=True)
         ]
         return cls(schema, parts)
-
-
-def read_scale(fields: Fields) -> Scale:
-    """A scale from the fields `centre` and `spread`."""
-    return Scale(fields.number("centre"), fields.number("spread", 0))
-
-
-def _scaled(values: FloatArray, centre: Any, spread: Any) -> FloatArray:
-    with np.errstate(over="ignore"):  # in halves, whose difference is always finite
-        return np.asarray((values * 0.5 - centre * 0.5) / spread * 2)
-
-
-def _bounded(values: FloatArray, centres: Array, spreads: Array, reaches: Array) -> FloatArray:
-    """Columns scaled, with outliers drawn in and 0 for a missing cell."""
-    scaled = _scaled(values, centres, spreads)
-    if not (np.abs(scaled) <= reaches).all():
-        scaled[np.isnan(scaled)] = 0
-        near = scaled.clip(-reaches, reaches)
-        scaled = near + np.copysign(np.log1p(np.abs(scaled - near).clip(0, _FARTHEST)), scaled)
-    return scaled
-
-
-def _fenced(values: FloatArray) -> FloatArray:
-    """The values with far outliers drawn in, so that a typing slip cannot flatten the rest."""
-    sample = np.sort(values[:: len(values) // _SAMPLE + 1])
-    if len(sample) < 10:
-        return values
-    tail = max(1, len(sample) // 100)
-    low, high = float(sample[tail]), float(sample[-1 - tail])
-    margin = 3 * (high - low)
-    return (
-        np.clip(values, low - margin, high + margin)
-        if Scale.of(sample[tail:-tail]).spread
-        else values
-    )

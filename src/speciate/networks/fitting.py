@@ -5,8 +5,9 @@ from typing import Any
 
 from speciate.compiled.arrays import Array, FloatArray
 from speciate.networks.dense.training import train
-from speciate.networks.encoding import Encoding, Scale
+from speciate.networks.encoding import Encoding
 from speciate.networks.model import NetworkModel
+from speciate.networks.scaling import Scale
 from speciate.tables.table import Table
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.errors import InputError
 from speciate.networks.dense.layers import ACTIVATIONS, Layers
-from speciate.networks.encoding import Encoding, Scale, read_scale
+from speciate.networks.encoding import Encoding
+from speciate.networks.scaling import Scale
 from speciate.tables.model_files import Fields, schema_to_json
 from speciate.tables.table import Table
 from speciate.tables.words import counted
@@ -101,7 +102,7 @@ class NetworkModel:
         encoding = Encoding.read(fields.records("inputs", len(schema)), schema)
         if not fields.has("classes"):
             layers = _read_layers(fields, len(encoding.names), 0)
-            return cls(encoding, layers, target, scale=read_scale(fields))
+            return cls(encoding, layers, target, scale=Scale.read(fields))
         classes, costs = tuple(fields.texts("classes")), None
         if not classes or len(set(classes)) < len(classes):
             fields.refuse("classes", "one or more different names")

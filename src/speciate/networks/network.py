@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import graphlib
 import itertools
-import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -15,10 +13,10 @@ from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.errors import InputError, check_count, check_kind, check_number
 from speciate.networks.drawing import plot_network
 from speciate.networks.flat import ACTIVATIONS, Flat, forward_rows
+from speciate.networks.links import MAX_LINKS, Link, checked_links, evaluation_order
 
-MAX_UNITS, MAX_LINKS = 100_000, 2_000_000
+MAX_UNITS = 100_000
 _MOST_SHOWN = 50
-Link = tuple[int, int, float]
 
 
 def activation_code(name: object) -> int:
@@ -41,42 +39,6 @@ def read_outputs(outputs: ArrayLike, low: float = 0.1, high: float = 0.9) -> Int
     check_number("high", high, check_number("low", low))
     values = as_numbers("The outputs", outputs)
     return np.where(values > high, 1, np.where(values < low, 0, -1))
-
-
-def _checked_links(links: Iterable[Link], bias: int, units: int) -> dict[tuple[int, int], float]:
-    weights: dict[tuple[int, int], float] = {}
-    for link in links:
-        try:
-            source, target, weight = link
-        except (TypeError, ValueError):
-            raise InputError(f"A link must be (source, target, weight), not {link!r}.") from None
-        ends = check_count("A link's source", source, 0), check_count("A link's target", target, 0)
-        name = f"The link from {source} to {target}"
-        if max(ends) >= units:
-            raise InputError(f"{name} names a unit beyond the last, {units - 1}.")
-        if target <= bias:
-            raise InputError(f"{name} leads into {'an input' if target < bias else 'the bias'}.")
-        if ends in weights:
-            raise InputError(f"{name} is given twice.")
-        weights[ends] = check_number("A link's weight", weight)
-        if math.isinf(weight):
-            raise InputError(f"{name} has an infinite weight.")
-        if len(weights) > MAX_LINKS:
-            raise InputError(f"A network may have at most {MAX_LINKS:,} links.")
-    return weights
-
-
-def _evaluation_order(ends: Iterable[tuple[int, int]], computed: range) -> IntArray:
-    feeding: dict[int, list[int]] = {unit: [] for unit in computed}
-    for source, target in ends:
-        if source in feeding:
-            feeding[target].append(source)
-    try:
-        return np.array(list(graphlib.TopologicalSorter(feeding).static_order()), np.int64)
-    except graphlib.CycleError as error:
-        raise InputError(
-            f"The links form a cycle: {' -> '.join(map(str, error.args[1]))}."
-        ) from None
 
 
 class Network:
@@ -106,7 +68,7 @@ class Network:
         check_kind("links", links, Iterable, "[(0, 3, -7.4), (1, 3, 2.8)]")
         check_kind("activations", activations, Collection, "'sigmoid' or ['relu', 'linear']")
         if isinstance(activations, str):
-            weights = _checked_links(links, inputs, MAX_UNITS)
+            weights = checked_links(links, inputs, MAX_UNITS)
             last = max(itertools.chain([inputs + outputs], *weights))
             activations = [activations] * (last - inputs)
         elif not outputs <= len(activations) < MAX_UNITS - inputs:
@@ -115,9 +77,9 @@ class Network:
                 f"to {MAX_UNITS - inputs - 1:,}, not {len(activations):,}."
             )
         else:
-            weights = _checked_links(links, inputs, inputs + 1 + len(activations))
+            weights = checked_links(links, inputs, inputs + 1 + len(activations))
         codes = np.array([activation_code(name) for name in activations], np.int64)
-        units = _evaluation_order(weights, range(inputs + 1, inputs + 1 + len(codes)))
+        units = evaluation_order(weights, range(inputs + 1, inputs + 1 + len(codes)))
         sources, targets = np.array(list(weights), np.int64).reshape(-1, 2).T
         steps = units.argsort()[targets - inputs - 1]
         order = steps.argsort(kind="stable")

@@ -10,6 +10,7 @@ from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream, derive_key
 from speciate.errors import InputError, check_count, check_kind, check_number
+from speciate.networks.draws import uniform
 from speciate.networks.flat import RELU, SIGMOID, TANH, Flat, forward_row
 from speciate.networks.network import Network, as_numbers
 
@@ -134,8 +135,7 @@ def gradient(network: Network, inputs: ArrayLike, targets: ArrayLike) -> FloatAr
 
 def _random_weights(flat: Flat, key: int) -> FloatArray:
     """Uniform, and scaled so that a unit's total has about the spread of one of its sources."""
-    counts, stream = np.diff(flat.starts), Stream(key, 0)
-    draws = np.array([stream.random() for _ in flat.weights])
+    counts, draws = np.diff(flat.starts), uniform(key, len(flat.weights))
     return np.asarray((2 * draws - 1) * np.sqrt(3 / counts.repeat(counts)))
 
 

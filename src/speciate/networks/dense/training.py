@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from speciate.compiled.arrays import Array, FloatArray
 from speciate.compiled.stream import derive_key
-from speciate.errors import InputError, check_count, check_function, check_number
+from speciate.errors import InputError, check_count, check_function, check_number, require_known
+from speciate.networks.dense.descent import Descent, EarlyStopping
 from speciate.networks.dense.layers import ACTIVATIONS, TRAININGS, Layers
-from speciate.networks.dense.task import Course, Descent, Watch
+from speciate.networks.dense.task import Trainer
+from speciate.tables.rows import relative_weights
 
 _HIDDEN, _EVOLVED_HIDDEN = (96,), (8,)
 _ROUNDS = 200
@@ -58,8 +60,8 @@ def train(
         max_seconds: When to stop and return the best so far.
         threads: For evolution, by default every core.
     """
-    _check_choice("activation", activation, ACTIVATIONS)
-    _check_choice("training", training, TRAININGS)
+    require_known("activation", activation, ACTIVATIONS)
+    require_known("training", training, TRAININGS)
     evolves = training not in ("backpropagation", "online")
     if (
         learning_rate is not None
@@ -82,20 +84,15 @@ def train(
     classes = check_count("classes", classes, 0)
     matrix = None if costs is None else _checked_costs(costs, classes)
     rows = _checked_rows(X, y, weights, classes)
-    course = Course(*rows, classes, sizes, activation, threads if evolves else 1)
+    trainer = Trainer(*rows, classes, sizes, activation, threads if evolves else 1)
     key, online = derive_key(seed, "network"), training == "online"
-    rate = float(learning_rate or course.usual_rate(online))
+    rate = float(learning_rate or trainer.usual_rate(online))
     if not evolves:
-        return course.layers(_backpropagate(course, key, online, rate, max_epochs, seconds))
+        return trainer.layers(_backpropagate(trainer, key, online, rate, max_epochs, seconds))
     from speciate.networks.dense.evolving import Objective, evolve  # the engine is slow to import
 
-    objective = Objective(course, matrix, score)
-    return course.layers(evolve(objective, key, training, rate, max_epochs, max_seconds, threads))
-
-
-def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+    objective = Objective(trainer, matrix, score)
+    return trainer.layers(evolve(objective, key, training, rate, max_epochs, max_seconds, threads))
 
 
 def _checked_costs(costs: ArrayLike, classes: int) -> FloatArray:
@@ -116,42 +113,38 @@ def _checked_rows(
         raise InputError("The inputs and targets of a network must be finite.")
     if classes and not np.isin(targets, np.arange(classes)).all():
         raise InputError(f"Class numbers must be whole, from 0 to {classes - 1}.")
-    shares = np.ones(len(table)) if weights is None else np.asarray(weights, np.float64)
-    if shares.shape != targets.shape or not (np.isfinite(shares) & (shares >= 0)).all():
-        raise InputError("Each row needs one finite weight that is not negative.")
-    if not shares.any():
-        raise InputError("Training needs at least one row with a weight above zero.")
+    shares = relative_weights(weights, len(table))
     if not shares.all():
         table, targets, shares = table[shares > 0], targets[shares > 0], shares[shares > 0]
-    return table, targets.astype(np.int64) if classes else targets, shares / shares.max()
+    return table, targets.astype(np.int64) if classes else targets, shares
 
 
 def _backpropagate(
-    course: Course, key: int, online: bool, rate: float, epochs: int | None, seconds: float
+    trainer: Trainer, key: int, online: bool, rate: float, epochs: int | None, seconds: float
 ) -> Array:
     """Descend until the loss on held-out rows stops falling, then as far again on all the rows."""
-    count, start = len(course.y), course.random_parameters(key)
-    rows, held = course.split(key)
-    descent = Descent(course, key, start, rows, rate, online)
+    count, start = len(trainer.y), trainer.random_parameters(key)
+    rows, held = trainer.split(key)
+    descent = Descent(trainer, key, start, rows, rate, online)
     size = descent.batch or 1
     stride = math.ceil(min(max(len(rows), _ROWS_A_ROUND), _MOST_ROWS_A_ROUND) / size)
     limit = descent.epoch * epochs if epochs else max(stride, descent.epoch) * _ROUNDS
     descent.advance(1)  # so that compiling is not on the clock
     deadline = perf_counter() + seconds
-    watch, best_steps = Watch(_PATIENCE), 0
+    stopping, best_steps = EarlyStopping(_PATIENCE), 0
     while True:
         model = descent.model
-        if watch.see(model, course.loss(model, held if len(held) else rows)):
+        if stopping.see(model, trainer.loss(model, held if len(held) else rows)):
             best_steps = descent.steps
-        if descent.steps >= limit or watch.is_stalled or perf_counter() >= deadline:
+        if descent.steps >= limit or stopping.is_stalled or perf_counter() >= deadline:
             break
         descent.advance(min(stride, limit - descent.steps))
     if not len(held) or count > _MOST_TO_REPEAT:
-        return watch.best
-    again = Descent(course, key, start, np.arange(count), rate, online)
+        return stopping.best
+    again = Descent(trainer, key, start, np.arange(count), rate, online)
     limit = best_steps * again.epoch // descent.epoch
     while again.steps < limit:
         if perf_counter() >= deadline:
-            return watch.best
+            return stopping.best
         again.advance(min(stride, limit - again.steps))
     return again.model

@@ -70,7 +70,7 @@ def unpack(
 
 
 @kernel(inline=True)
-def held(weight: float) -> float:
+def bounded(weight: float) -> float:
     """A weight kept within bounds, and away from the 0 that would cut its link."""
     return math.copysign(min(max(abs(weight), 1e-300), MAX_WEIGHT), weight)
 
@@ -81,7 +81,7 @@ def start_genome(stream: Stream, genome: FloatArray, shape: Shape) -> None:
     for step in range(shape.outputs):
         first, stop = span(shape, 0, step)
         for cell in range(first, stop):
-            genome[cell] = held(stream.normal() * min(1.0, 3.0 / math.sqrt(stop - first)))
+            genome[cell] = bounded(stream.normal() * min(1.0, 3.0 / math.sqrt(stop - first)))
 
 
 @kernel
@@ -111,9 +111,9 @@ def add_unit(stream: Stream, genome: FloatArray, shape: Shape) -> None:
     for source in range(stop - first):
         share = _NEW_LINKS / shape.inputs if source < shape.inputs else 1 / (hidden + 1)
         if source == sure or source == shape.inputs or stream.chance(share):
-            genome[first + source] = held(_NEW_SPREAD * stream.normal())
+            genome[first + source] = bounded(_NEW_SPREAD * stream.normal())
     reader = row_start(shape, shape.room + stream.below(shape.outputs))
-    genome[reader + stop - first] = held(stream.normal())
+    genome[reader + stop - first] = bounded(stream.normal())
 
 
 @kernel
@@ -141,7 +141,7 @@ def rewire(stream: Stream, genome: FloatArray, shape: Shape) -> None:
     else:
         cell = pick_cell(stream, genome, shape, move < 0.75)
         if cell:
-            genome[cell] = 0.0 if move < 0.75 else held(stream.normal())
+            genome[cell] = 0.0 if move < 0.75 else bounded(stream.normal())
     for unit in range(int(genome[0]) - 1, -1, -1):
         read = False
         for row in range(shape.room + shape.outputs):
@@ -165,7 +165,7 @@ def mutate(stream: Stream, genome: FloatArray, shape: Shape, rewiring: float) ->
             first, stop = span(shape, hidden, step)
             for cell in range(first, stop):
                 if genome[cell] != 0.0:
-                    genome[cell] = held(genome[cell] + size * stream.normal())
+                    genome[cell] = bounded(genome[cell] + size * stream.normal())
 
 
 @kernel
@@ -177,5 +177,5 @@ def cross(
     for cell in range(len(mother)):
         hers, his = mother[cell], father[cell]
         if cell and hers != 0.0 and his != 0.0:
-            hers, his = held(hers + share * (his - hers)), held(his + share * (hers - his))
+            hers, his = bounded(hers + share * (his - hers)), bounded(his + share * (hers - his))
         daughter[cell], son[cell] = hers, his

@@ -14,7 +14,8 @@ from speciate.engine.method import Method
 from speciate.engine.state import Problem
 from speciate.errors import InputError, check_count, check_kind, check_probability, settle
 from speciate.networks.flat import ACTIVATIONS, Flat
-from speciate.networks.network import MAX_LINKS, Network, activation_code
+from speciate.networks.links import MAX_LINKS
+from speciate.networks.network import Network, activation_code
 from speciate.networks.wiring.genome import MAX_WEIGHT, Shape, cross, mutate, start_genome, unpack
 from speciate.spaces.operators import (
     Cross,
