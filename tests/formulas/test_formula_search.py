@@ -9,7 +9,7 @@ from speciate.formulas.expressions.tree import evaluate, inputs_of, size_of, sub
 from speciate.formulas.functions import BUILT_IN, choose_functions, formula_space
 from speciate.formulas.search import runs as search
 from speciate.formulas.search.data import MOST_ROWS, prepare
-from speciate.formulas.search.fitness import Judge
+from speciate.formulas.search.fitness import Fitter
 from speciate.formulas.search.intervals import are_defined, is_defined_in_parts
 from speciate.formulas.search.operators import SPARE, mark_new, vary
 from speciate.formulas.search.runs import find_formulas
@@ -20,7 +20,7 @@ NOISE = np.random.default_rng(1).normal(size=200)
 
 
 def judge_of(functions=None, inputs=X):
-    return Judge(prepare(inputs, inputs[:, 0], None), choose_functions(functions), 1)
+    return Fitter(prepare(inputs, inputs[:, 0], None), choose_functions(functions), 1)
 
 
 def value(tree, inputs):
@@ -40,20 +40,20 @@ def picked(inputs, y, **options):
 @pytest.mark.parametrize("functions", [None, "mul", "sin", list(BUILT_IN)])
 @pytest.mark.parametrize("most", [1, 3, 20])
 def test_moves_make_whole_trees_within_the_limit(functions, most):
-    judge = judge_of(functions)
-    space = formula_space(judge.functions, 3, max_size=most, max_depth=most)
-    cross = each_pair(vary, 1, judge.grammar, most, Scratch(3 * space.width + 2 * SPARE))
+    fitter = judge_of(functions)
+    space = formula_space(fitter.functions, 3, max_size=most, max_depth=most)
+    cross = each_pair(vary, 1, fitter.grammar, most, Scratch(3 * space.width + 2 * SPARE))
     genes = space.sample(0, 60)
     for key in range(15):
         children = np.full_like(genes, -1)
         cross(30, key, 1.0, genes, np.arange(60), children)
-        assert np.array_equal(judge.encode(list(map(judge.decode, children)), most + 1), children)
+        assert np.array_equal(fitter.encode(list(map(fitter.decode, children)), most + 1), children)
         assert (children != genes).any()
         genes = children
 
 
 def test_a_form_is_tried_once_in_any_order():
-    judge = judge_of()
+    fitter = judge_of()
     trees = [
         ("mul", ("div", 0, 1), 2),
         ("div", ("mul", 2, 0), 1),
@@ -62,18 +62,18 @@ def test_a_form_is_tried_once_in_any_order():
         ("sin", ("add", 1, 0)),
         ("cos", ("add", 1, 0)),
     ]
-    genes, kept = judge.encode(trees, 9), np.zeros(6, np.int64)
-    count = mark_new(0, genes, judge.grammar, np.zeros(1024, np.int64), np.empty(9), kept)
+    genes, kept = fitter.encode(trees, 9), np.zeros(6, np.int64)
+    count = mark_new(0, genes, fitter.grammar, np.zeros(1024, np.int64), np.empty(9), kept)
     assert kept[:count].tolist() == [0, 2, 3, 5]
 
 
 def test_a_tree_that_is_called_defined_has_a_value_throughout():
     inputs = np.random.default_rng(2).uniform([-2, 0.5, 0], [3, 2, 1], (2000, 3))
-    judge = judge_of(list(BUILT_IN), inputs)
-    genes = formula_space(judge.functions, 3, max_size=15).sample(0, 1000)
-    defined = genes[are_defined(genes, judge.grammar.opcodes, judge.data.box)]
+    fitter = judge_of(list(BUILT_IN), inputs)
+    genes = formula_space(fitter.functions, 3, max_size=15).sample(0, 1000)
+    defined = genes[are_defined(genes, fitter.grammar.opcodes, fitter.data.box)]
     assert 300 < len(defined) < 1000
-    assert all(np.isfinite(value(judge.decode(row), inputs)).all() for row in defined)
+    assert all(np.isfinite(value(fitter.decode(row), inputs)).all() for row in defined)
 
 
 @pytest.mark.parametrize(
@@ -88,9 +88,9 @@ def test_a_tree_that_is_called_defined_has_a_value_throughout():
     ],
 )
 def test_poles_are_told_from_loose_bounds(tree, defined):
-    judge = judge_of()
-    row = judge.encode([tree], 20)[0]
-    assert is_defined_in_parts(row, judge.grammar.opcodes, judge.data.box) == defined
+    fitter = judge_of()
+    row = fitter.encode([tree], 20)[0]
+    assert is_defined_in_parts(row, fitter.grammar.opcodes, fitter.data.box) == defined
 
 
 @pytest.mark.parametrize("learning", ["lamarckian", "baldwinian"])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray
+from speciate.display import printable
 from speciate.tables.model_files import Fields
 from speciate.tables.table import CategoryColumn, Column, NumberColumn, Schema, Table, format_bound
 
@@ -140,9 +141,4 @@ def shown(name: str, reserved: Collection[str] = ()) -> str:
     """A name as it stands in a formula's text: in backticks unless it is a plain, free word."""
     if name.isidentifier() and not keyword.iskeyword(name) and name not in reserved:
         return name
-    return f"`{escaped(name.replace('`', '``'))}`"
-
-
-def escaped(text: str) -> str:
-    """The text with control characters spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return f"`{printable(name.replace('`', '``'))}`"

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray
-from speciate.display import html_table
+from speciate.display import html_table, printable
 from speciate.errors import InputError, check_count
 from speciate.formulas.drawing import plot_fit, plot_sizes
 from speciate.formulas.expressions.text import Latex, Text, latex_name
 from speciate.formulas.expressions.tree import Tree, evaluate, inputs_of, size_of, subtrees
 from speciate.formulas.functions import BUILT_IN, AnyFunction, Function
-from speciate.formulas.inputs import Input, escaped, shown, symbol_names
+from speciate.formulas.inputs import Input, shown, symbol_names
 from speciate.tables.model_files import Fields, schema_to_json
 from speciate.tables.table import Column, Schema, Table
 from speciate.tables.words import quoted
@@ -52,7 +52,7 @@ class Vocabulary:
         """Each input as it stands in text."""
         reserved = {"pi", *self.functions}
         return [
-            escaped(name) if one.is_test else shown(name, reserved)
+            printable(name) if one.is_test else shown(name, reserved)
             for one, name in zip(self.inputs, self.names, strict=True)
         ]
 

@@ -7,15 +7,43 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.maths import from_bits
-from speciate.formulas import functions as f
-from speciate.formulas.evaluation import machine as m
 from speciate.formulas.evaluation.machine import (
+    ATAN_SLOPE,
+    BASE_SLOPE,
     BLOCK,
     CHUNK,
+    EQUAL,
+    FIRST_SLOPE,
     IN_TABLE,
     OPERATION_BITS,
+    POWER_SLOPE,
+    RATIO,
+    SECOND_SLOPE,
+    TANH_SLOPE,
     VARIES,
     fill,
+)
+from speciate.formulas.functions import (
+    ABS,
+    ADD,
+    ATAN,
+    COS,
+    CUBE,
+    DIV,
+    EXP,
+    LOG,
+    MAX,
+    MIN,
+    MUL,
+    NEG,
+    OWN_BINARY,
+    OWN_UNARY,
+    POW,
+    SIN,
+    SQRT,
+    SQUARE,
+    SUB,
+    TANH,
 )
 from speciate.spaces.trees.nodes import BOX, FIELD, SIZE_BITS
 
@@ -27,34 +55,35 @@ values, and then a derivative for each constant."""
 RESIDUAL, ROOT, CENTRED, FIRST_CONSTANT = range(4)
 
 _A, _B, _RESULT, _NONE = range(4)
+# An adjoint is the root's derivative by a node. For each argument of each function, the rule
+# (factor, combine, slope, x, y) gives its adjoint as factor * combine(adjoint, slope(x, y)).
+# With a slope of -1, x stands for it; with a combine of -1, the node's own adjoint does.
 _CHAIN_RULES: dict[int, list[tuple[float, ...]]] = {
-    # For each argument: a factor, and how the node's adjoint combines with `operation(x, y)`.
-    f.ADD: [(1, -1, -1, _NONE, _NONE), (1, -1, -1, _NONE, _NONE)],
-    f.SUB: [(1, -1, -1, _NONE, _NONE), (-1, -1, -1, _NONE, _NONE)],
-    f.MUL: [(1, f.MUL, -1, _B, _B), (1, f.MUL, -1, _A, _A)],
-    f.DIV: [(1, f.DIV, -1, _B, _B), (-1, f.MUL, f.DIV, _RESULT, _B)],
-    f.MIN: [(1, f.MUL, m.EQUAL, _A, _RESULT), (1, f.MUL, m.EQUAL, _B, _RESULT)],
-    f.MAX: [(1, f.MUL, m.EQUAL, _A, _RESULT), (1, f.MUL, m.EQUAL, _B, _RESULT)],
-    f.POW: [(1, f.MUL, m.BASE_SLOPE, _A, _B), (1, f.MUL, m.POWER_SLOPE, _A, _RESULT)],
-    f.OWN_BINARY: [(1, f.MUL, m.FIRST_SLOPE, _A, _B), (1, f.MUL, m.SECOND_SLOPE, _A, _B)],
-    f.NEG: [(-1, -1, -1, _NONE, _NONE)],
-    f.ABS: [(1, f.MUL, m.RATIO, _A, _RESULT)],
-    f.SQUARE: [(2, f.MUL, -1, _A, _A)],
-    f.CUBE: [(3, f.MUL, f.SQUARE, _A, _A)],
-    f.SQRT: [(0.5, m.RATIO, -1, _RESULT, _RESULT)],
-    f.EXP: [(1, f.MUL, -1, _RESULT, _RESULT)],
-    f.LOG: [(1, f.DIV, -1, _A, _A)],
-    f.SIN: [(1, f.MUL, f.COS, _A, _A)],
-    f.COS: [(-1, f.MUL, f.SIN, _A, _A)],
-    f.TANH: [(1, f.MUL, m.TANH_SLOPE, _RESULT, _RESULT)],
-    f.ATAN: [(1, f.MUL, m.ATAN_SLOPE, _A, _A)],
-    f.OWN_UNARY: [(1, f.MUL, m.FIRST_SLOPE, _A, _A)],
+    ADD: [(1, -1, -1, _NONE, _NONE), (1, -1, -1, _NONE, _NONE)],
+    SUB: [(1, -1, -1, _NONE, _NONE), (-1, -1, -1, _NONE, _NONE)],
+    MUL: [(1, MUL, -1, _B, _B), (1, MUL, -1, _A, _A)],
+    DIV: [(1, DIV, -1, _B, _B), (-1, MUL, DIV, _RESULT, _B)],
+    MIN: [(1, MUL, EQUAL, _A, _RESULT), (1, MUL, EQUAL, _B, _RESULT)],
+    MAX: [(1, MUL, EQUAL, _A, _RESULT), (1, MUL, EQUAL, _B, _RESULT)],
+    POW: [(1, MUL, BASE_SLOPE, _A, _B), (1, MUL, POWER_SLOPE, _A, _RESULT)],
+    OWN_BINARY: [(1, MUL, FIRST_SLOPE, _A, _B), (1, MUL, SECOND_SLOPE, _A, _B)],
+    NEG: [(-1, -1, -1, _NONE, _NONE)],
+    ABS: [(1, MUL, RATIO, _A, _RESULT)],
+    SQUARE: [(2, MUL, -1, _A, _A)],
+    CUBE: [(3, MUL, SQUARE, _A, _A)],
+    SQRT: [(0.5, RATIO, -1, _RESULT, _RESULT)],
+    EXP: [(1, MUL, -1, _RESULT, _RESULT)],
+    LOG: [(1, DIV, -1, _A, _A)],
+    SIN: [(1, MUL, COS, _A, _A)],
+    COS: [(-1, MUL, SIN, _A, _A)],
+    TANH: [(1, MUL, TANH_SLOPE, _RESULT, _RESULT)],
+    ATAN: [(1, MUL, ATAN_SLOPE, _A, _A)],
+    OWN_UNARY: [(1, MUL, FIRST_SLOPE, _A, _A)],
 }
 CHAIN_RULES = np.array(
     [(_CHAIN_RULES[operation] * 2)[:2] for operation in range(len(_CHAIN_RULES))], np.float64
 ).ravel()
-_RULE = 5
-_NEG, _MAX = f.NEG, f.MAX
+_RULE = 5  # cells in a rule
 
 
 class Work(NamedTuple):
@@ -114,7 +143,7 @@ def translate(tree: IntArray, work: Work, keep: bool) -> int:
             place = work.symbols[symbol]
         else:
             operation, first = work.symbols[symbol], tree[node + 1]
-            binary = 1 if operation & (2**OPERATION_BITS - 1) < _NEG else 0
+            binary = 1 if operation & (2**OPERATION_BITS - 1) < NEG else 0
             a = places[node + 1]
             b = places[node + 1 + binary * (1 if first < BOX else first & FIELD)]
             depth -= 1 + binary
@@ -127,7 +156,7 @@ def translate(tree: IntArray, work: Work, keep: bool) -> int:
     place = places[1]
     if not place & VARIES:  # the sums need a value for each row
         place = work.registers + VARIES
-        count = emit(work, count, _MAX, place, places[1], places[1])
+        count = emit(work, count, MAX, place, places[1], places[1])
     work.operands[VALUES] = place
     return count
 
@@ -179,4 +208,4 @@ def differentiate(tree: IntArray, work: Work, count: int) -> tuple[int, int]:
 def copy_values(work: Work, count: int, address: int) -> int:
     """Add an instruction that stores the tree's value for every row."""
     values = work.operands[VALUES]
-    return emit(work, count, _MAX, address + VARIES + IN_TABLE, values, values)
+    return emit(work, count, MAX, address + VARIES + IN_TABLE, values, values)

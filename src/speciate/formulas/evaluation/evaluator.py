@@ -60,7 +60,7 @@ def _fit_each(
 ) -> None:
     spare = (int(np.int64(memory.ctypes.data)) + _ALIGNMENT) & -_ALIGNMENT
     cells = spare + 2 * REGISTER
-    operands, line, born = at(words, 0), at(floats, 0), at(words, 1)
+    operands, line, original = at(words, 0), at(floats, 0), at(words, 1)
     # fmt: off
     work = by_reference(Work(
         wide, functions, symbols, rules, cells, cells + words.shape[1] * CHUNK, code,
@@ -79,15 +79,15 @@ def _fit_each(
                 run_block(work, count, offset, min(size - offset, BLOCK))
             continue
         for cell in range(tree[0] + 1):
-            born[cell] = tree[cell]
+            original[cell] = tree[cell]
         error = fit(tree, work, steps, sample)
         if error < math.inf and sample < size:
             error = fit(tree, work, 0, size)
         if steps and not error < result[ERROR]:  # what suits the sample may fail on the other rows
             changed = False
             for cell in range(tree[0] + 1):
-                changed |= tree[cell] != born[cell]
-                tree[cell] = born[cell]
+                changed |= tree[cell] != original[cell]
+                tree[cell] = original[cell]
             if changed:
                 error = fit(tree, work, 0, size)
         result[ERROR], result[OFFSET], result[SLOPE] = error, 0.0, 0.0

@@ -14,7 +14,7 @@ from numba.core import cgutils
 
 from speciate.compiled.lanes import WORD, Lanes, Shape, either_width
 from speciate.compiled.lanes_maths import atan, cos, exp, log, sin, tanh
-from speciate.formulas import functions as f
+from speciate.formulas import functions
 
 CHUNK = 128
 """The bytes in a constant's cell. Columns are padded to a whole number of these."""
@@ -25,8 +25,9 @@ VARIES, IN_TABLE = 1, 2
 OPERATION_BITS = 8
 """Above these bits of the first word is the address of a user's function."""
 TILE = 3
+"""Sums of products are taken for so many columns by so many at once."""
 RATIO, EQUAL, TANH_SLOPE, ATAN_SLOPE, BASE_SLOPE, POWER_SLOPE, FIRST_SLOPE, SECOND_SLOPE = range(
-    f.OWN_UNARY + 1, f.OWN_UNARY + 9
+    functions.OWN_UNARY + 1, functions.OWN_UNARY + 9
 )
 
 
@@ -38,26 +39,26 @@ def _tainted(result: Lanes, *operands: Lanes) -> Lanes:
 
 
 _COMMON: dict[int, Callable[[Lanes, Lanes], Lanes]] = {
-    f.ADD: lambda a, b: a + b,
-    f.SUB: lambda a, b: a - b,
-    f.MUL: lambda a, b: a * b,
-    f.DIV: lambda a, b: _tainted(a / b, b),
-    f.NEG: lambda a, _: -a,
-    f.ABS: lambda a, _: abs(a),
-    f.SQUARE: lambda a, _: a * a,
-    f.CUBE: lambda a, _: a * a * a,
-    f.SQRT: lambda a, _: a.call("sqrt"),
-    f.EXP: lambda a, _: _tainted(exp(a), a),
-    f.LOG: lambda a, _: log(a),
-    f.SIN: lambda a, _: sin(a),
-    f.COS: lambda a, _: cos(a),
+    functions.ADD: lambda a, b: a + b,
+    functions.SUB: lambda a, b: a - b,
+    functions.MUL: lambda a, b: a * b,
+    functions.DIV: lambda a, b: _tainted(a / b, b),
+    functions.NEG: lambda a, _: -a,
+    functions.ABS: lambda a, _: abs(a),
+    functions.SQUARE: lambda a, _: a * a,
+    functions.CUBE: lambda a, _: a * a * a,
+    functions.SQRT: lambda a, _: a.call("sqrt"),
+    functions.EXP: lambda a, _: _tainted(exp(a), a),
+    functions.LOG: lambda a, _: log(a),
+    functions.SIN: lambda a, _: sin(a),
+    functions.COS: lambda a, _: cos(a),
 }
 _RARE: dict[int, Callable[[Lanes, Lanes], Lanes]] = {
-    f.MIN: lambda a, b: _tainted(a.unless(b < a, b), a, b),
-    f.MAX: lambda a, b: _tainted(a.unless(b > a, b), a, b),
-    f.POW: lambda a, b: _tainted(a.call("pow", b), a, b),
-    f.TANH: lambda a, _: _tainted(tanh(a), a),
-    f.ATAN: lambda a, _: _tainted(atan(a), a),
+    functions.MIN: lambda a, b: _tainted(a.unless(b < a, b), a, b),
+    functions.MAX: lambda a, b: _tainted(a.unless(b > a, b), a, b),
+    functions.POW: lambda a, b: _tainted(a.call("pow", b), a, b),
+    functions.TANH: lambda a, _: _tainted(tanh(a), a),
+    functions.ATAN: lambda a, _: _tainted(atan(a), a),
     # The rest are for derivatives. A row on a kink or a vertical tangent gets no say in the step.
     RATIO: lambda a, b: (a / b).unless(b.equals(0), 0),
     EQUAL: lambda a, b: a.shape.full(0).unless(a.equals(b), 1),
@@ -102,9 +103,8 @@ def execute(shape: Shape, code: Any, count: Any, offset: Any, size: Any) -> None
         first, *words = (_word(builder, instruction, index) for index in range(4))
         starts = [_block_start(builder, word, offset) for word in words]
         masks = [_flagged(builder, word, VARIES, WORD(-1)) for word in words[1:]]
-        length = _flagged(
-            builder, words[0], VARIES, size, CHUNK
-        )  # a constant subtree takes one chunk
+        # A constant subtree takes one chunk.
+        length = _flagged(builder, words[0], VARIES, size, CHUNK)
         own, done = builder.append_basic_block(), builder.append_basic_block()
         switch = builder.switch(builder.and_(first, WORD(2**OPERATION_BITS - 1)), own)
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from speciate.display import printable
 from speciate.formulas.expressions.numbers import exact_form
 from speciate.formulas.expressions.tree import Tree
-from speciate.formulas.inputs import escaped
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 _Piece = tuple[str, int]
@@ -156,6 +156,6 @@ def latex_name(name: str) -> str:
     """A letter or a Greek letter's name as a symbol, with any subscript; other names as text."""
     parts = re.fullmatch(rf"({_GREEK.pattern}|[A-Za-z])(?:_?([0-9]+)|_([A-Za-z]))?", name)
     if parts is None:
-        return rf"\text{{{escaped(name).translate(_ESCAPES)}}}"
+        return rf"\text{{{printable(name).translate(_ESCAPES)}}}"
     letter, subscript = parts[1], parts[2] or parts[3]
     return (letter if len(letter) == 1 else f"\\{letter}") + (f"_{{{subscript}}}" * bool(subscript))

@@ -7,6 +7,7 @@ import numpy as np
 
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.errors import InputError
+from speciate.tables.rows import even_fractions, relative_weights
 
 MOST_ROWS = 20_000
 """The final fit reads at most this many rows: more hardly move a few dozen constants."""
@@ -79,12 +80,7 @@ def prepare(X: FloatArray, y: FloatArray, weights: FloatArray | None) -> Prepare
     X, y = np.asarray(X, np.float64), np.asarray(y, np.float64)
     if X.ndim != 2 or y.shape != X.shape[:1] or not len(y):
         raise InputError("A formula needs a table of at least one row, and a target for each row.")
-    weights = np.ones(len(y)) if weights is None else np.asarray(weights, np.float64)
-    if weights.shape != y.shape:
-        raise InputError(f"There must be one number as weight for each of the {len(y):,} rows.")
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise InputError("Weights must be finite, not negative, and not all zero.")
-    weights = weights / weights.max()
+    weights = relative_weights(weights, len(y))
     if not weights.all():
         X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
     low, high = np.append(X.min(axis=0), y.min()), np.append(X.max(axis=0), y.max())
@@ -111,8 +107,8 @@ def prepare(X: FloatArray, y: FloatArray, weights: FloatArray | None) -> Prepare
 
 
 def _spread(rows: int, count: int) -> IntArray:
-    """Up to `count` of the rows. Steps of the golden ratio spread evenly over any period."""
-    places = np.arange(rows) * (5**0.5 - 1) / 2 % 1
+    """Up to `count` of the rows, in an order in which any first few are spread evenly."""
+    places = even_fractions(rows)
     chosen = np.flatnonzero(places < count / rows)
     return chosen[places[chosen].argsort()]
 

@@ -10,7 +10,7 @@ import numpy as np
 from speciate.formulas.evaluation.evaluator import ERROR
 from speciate.formulas.expressions.tree import Tree, evaluate, size_of, subtrees
 from speciate.formulas.functions import BUILT_IN
-from speciate.formulas.search.fitness import Fitted, Judge
+from speciate.formulas.search.fitness import Fitted, Fitter
 from speciate.formulas.simplify.algebra import Algebra
 from speciate.formulas.simplify.writing import sum_tree
 from speciate.spaces.space import Genes
@@ -36,20 +36,20 @@ class _Entry:
 
 
 def finish(
-    archive: Genes, guesses: Genes, judge: Judge, most: int, deadline: float
+    archive: Genes, guesses: Genes, fitter: Fitter, most: int, deadline: float
 ) -> tuple[list[Tree], int]:
     """The front from smallest to largest, and the position of the pick.
 
     The likeliest picks come first and then the shortest trees, in case time runs out.
     """
-    sample, finisher = judge.data.sample, _Finisher(judge, most)
+    sample, finisher = fitter.data.sample, _Finisher(fitter, most)
     entries = finisher.entries(Fitted(0.0, 1.0, sample.mean(sample.target), 0.0, True))
     genes = np.concatenate([archive, guesses])
-    errors = judge.whole.score(genes)[:, ERROR].clip(judge.data.exact)
-    doubts = [finisher.doubt(judge.decode(row), errors[at], 2) for at, row in enumerate(genes)]
+    errors = fitter.whole.score(genes)[:, ERROR].clip(fitter.data.exact)
+    doubts = [finisher.doubt(fitter.decode(row), errors[at], 2) for at, row in enumerate(genes)]
     finalists = np.unique(np.round(doubts, 6), return_index=True)[1][:_FINALISTS].tolist()
     for place, at in enumerate(dict.fromkeys([*finalists, *range(len(archive))])):
-        entries += finisher.entries(judge.polish(genes[at]))
+        entries += finisher.entries(fitter.polish(genes[at]))
         if perf_counter() > deadline and len(_trusted(entries)) > 1:
             break
         if place == len(finalists) - 1:
@@ -91,18 +91,18 @@ def _with_leaves(tree: Tree, change: Callable[[int], Tree]) -> Tree:
 class _Finisher:
     """Writes fitted trees out in the user's units, and measures them there."""
 
-    def __init__(self, judge: Judge, most: int) -> None:
-        self.judge, self.most, self.data = judge, most, judge.data
-        self.sample = sample = judge.data.sample
+    def __init__(self, fitter: Fitter, most: int) -> None:
+        self.fitter, self.most, self.data = fitter, most, fitter.data
+        self.sample = sample = fitter.data.sample
         self.columns = {
             position: units.origin + units.scale * sample.columns[column]
             for column, (position, units) in enumerate(
                 zip(self.data.positions, self.data.units, strict=True)
             )
         }
-        self.functions = BUILT_IN | {function.name: function for function in judge.functions}
-        self.algebra = Algebra(self.columns, self.functions, judge.numbers)
-        self.unary = [function.name for function in judge.functions if function.arity == 1]
+        self.functions = BUILT_IN | {function.name: function for function in fitter.functions}
+        self.algebra = Algebra(self.columns, self.functions, fitter.numbers)
+        self.unary = [function.name for function in fitter.functions if function.arity == 1]
         self.variance = sample.variance(sample.target)
 
     def doubt(self, tree: Tree, error: float, scaling: int) -> float:
@@ -188,17 +188,17 @@ class _Finisher:
 
     def prune(self, best: _Entry, deadline: float) -> list[_Entry]:
         """Cut out one part after another while the formula is the better for it."""
-        judge, entries = self.judge, list[_Entry]()
-        screen = judge.evaluator(self.sample.first(_SCREEN_ROWS))
+        fitter, entries = self.fitter, list[_Entry]()
+        screen = fitter.evaluator(self.sample.first(_SCREEN_ROWS))
         while best.error < _PRUNED_BELOW and perf_counter() < deadline:
             if (size := size_of(best.source.tree)) > _PRUNED_SIZE:
                 break
-            genes = judge.encode(list(self.shorter(best.source.tree)), size + 1)
+            genes = fitter.encode(list(self.shorter(best.source.tree)), size + 1)
             errors = screen.fit(genes, _SCREEN_STEPS)[:, ERROR].clip(self.data.exact)
             doubts = screen.rows / 2 * np.log(errors) + _NODE_PRICE * genes[:, 0]
             new = []
             for row in genes[np.unique(doubts.round(6), return_index=True)[1][:_FINALISTS]]:
-                fitted = judge.polish(row)
+                fitted = fitter.polish(row)
                 if fitted.defined >= best.source.defined and fitted.error < 2 * best.error:
                     new += self.entries(fitted)
             entries += new

@@ -47,7 +47,7 @@ class Fitted(NamedTuple):
     """Whether it surely has a value throughout the data's range."""
 
 
-class Judge:
+class Fitter:
     """Moves between plain trees and genes, and fits them to rows of one table."""
 
     def __init__(self, data: Prepared, functions: tuple[AnyFunction, ...], threads: int) -> None:
@@ -120,7 +120,7 @@ class Judge:
 class TreeCost(Fitness):
     """The logarithm of a tree's error after linear scaling, plus `price` for each node."""
 
-    judge: Judge
+    fitter: Fitter
     evaluator: Evaluator
     price: float
     deadline: float
@@ -128,10 +128,10 @@ class TreeCost(Fitness):
 
     def fit(self, genes: Genes, steps: int) -> FloatArray:
         """The costs after up to `steps` steps on the constants, which change in place."""
-        data, opcodes = self.judge.data, self.judge.grammar.opcodes
+        data, opcodes = self.fitter.data, self.fitter.grammar.opcodes
         results = np.empty((len(genes), 3))
         work = self.evaluator.rows * tree_effort(genes.shape[1])
-        part = self.judge.threads * math.ceil(_PART_EFFORT / work)
+        part = self.fitter.threads * math.ceil(_PART_EFFORT / work)
         for start in range(0, len(genes), part):
             allowed = steps if perf_counter() < self.deadline else 0
             results[start : start + part] = self.evaluator.fit(genes[start : start + part], allowed)

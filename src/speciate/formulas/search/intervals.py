@@ -34,7 +34,7 @@ _UNKNOWN = 1e30  # stands for the bounds of a user's function
 
 
 @kernel
-def _wave(low: float, high: float) -> float:
+def _highest_cosine(low: float, high: float) -> float:
     """The highest cosine between two angles."""
     if low > 0 or high < 0:
         turns = np.floor(high / (2 * math.pi))
@@ -94,7 +94,10 @@ def _is_defined(
             elif SIN <= opcode <= COS:
                 shift = math.pi / 2 if opcode == SIN else 0.0
                 start, stop = low - shift, high - shift
-                low, high = -_wave(start + math.pi, stop + math.pi), _wave(start, stop)
+                low, high = (
+                    -_highest_cosine(start + math.pi, stop + math.pi),
+                    _highest_cosine(start, stop),
+                )
             elif opcode == TANH:
                 low, high = math.tanh(low), math.tanh(high)
             elif opcode == ATAN:

@@ -20,7 +20,7 @@ from speciate.formulas.functions import AnyFunction, choose_functions, formula_s
 from speciate.formulas.model import MAX_SIZE
 from speciate.formulas.search.data import Sample, prepare
 from speciate.formulas.search.finish import finish
-from speciate.formulas.search.fitness import ConstantFitting, Judge, TreeCost, tree_effort
+from speciate.formulas.search.fitness import ConstantFitting, Fitter, TreeCost, tree_effort
 from speciate.formulas.search.method import FrontSearch
 from speciate.formulas.search.seeds import first_guesses
 from speciate.spaces.space import Genes
@@ -81,10 +81,10 @@ def find_formulas(
     kept_back = min(seconds / 3, _FINISH_SECONDS * (1 + len(data.sample) * most / 300_000))
     budget = _Budget(effort, generations, began + seconds - kept_back)
     with np.errstate(all="ignore"):
-        judge = Judge(data, chosen, threads)
-        search = _Search(judge, most, _LEARNING[learning.lower()], budget)
+        fitter = Fitter(data, chosen, threads)
+        search = _Search(fitter, most, _LEARNING[learning.lower()], budget)
         search.run(seed)
-        return finish(search.archive, search.guesses, judge, most, began + seconds)
+        return finish(search.archive, search.guesses, fitter, most, began + seconds)
 
 
 class _Budget(NamedTuple):
@@ -100,26 +100,28 @@ class _Search:
     archive, on many rows and with room for long formulas.
     """
 
-    def __init__(self, judge: Judge, most: int, learning: type[Learning], budget: _Budget) -> None:
-        self.judge, self.most, self.learning, self.budget = judge, most, learning, budget
-        self.sample, columns = judge.data.sample, len(judge.data.positions)
+    def __init__(
+        self, fitter: Fitter, most: int, learning: type[Learning], budget: _Budget
+    ) -> None:
+        self.fitter, self.most, self.learning, self.budget = fitter, most, learning, budget
+        self.sample, columns = fitter.data.sample, len(fitter.data.positions)
         self.space = formula_space(
-            judge.functions, columns, max_size=most, max_depth=most, initial_depth=(1, 3)
+            fitter.functions, columns, max_size=most, max_depth=most, initial_depth=(1, 3)
         )
         self.effort, self.generations = 0.0, 0
         judged = self.sample.first(2 * _MANY_ROWS)
         self.cost = TreeCost(
-            judge, judge.evaluator(judged), _NODE_PRICE / len(judged), budget.deadline
+            fitter, fitter.evaluator(judged), _NODE_PRICE / len(judged), budget.deadline
         )
-        self.guesses = judge.encode(
-            first_guesses(judged, judge.data.box, judge.numbers, most, budget.deadline), most + 1
+        self.guesses = fitter.encode(
+            first_guesses(judged, fitter.data.box, fitter.numbers, most, budget.deadline), most + 1
         )
         self.archive, self.costs = self.space.empty(0), np.empty(0)
-        self.keep(judge.encode(list(range(columns)), most + 1), 0)
+        self.keep(fitter.encode(list(range(columns)), most + 1), 0)
         self.keep(self.guesses, 0)
 
     def keep(self, genes: Genes, steps: int = 4) -> None:
-        """Judge trees on the same rows as the archive, which holds those that none beats."""
+        """Score trees on the same rows as the archive, which holds those that none beats."""
         costs = np.concatenate([self.costs, self.cost.fit(genes, steps)])
         genes = np.concatenate([self.archive, genes])
         order = np.lexsort((costs, genes[:, 0]))
@@ -153,7 +155,7 @@ class _Search:
             ):
                 break
             key, before = derive_key(seed, restarts, refinements), self.effort
-            exact, noisy = self.error < 2 * self.judge.data.exact, self.error > _LAW_ERROR
+            exact, noisy = self.error < 2 * self.fitter.data.exact, self.error > _LAW_ERROR
             if exact:  # one more run, for the shortest way to write it
                 self.evolve(key, self.rows(0, _FEW_ROWS), self.archive, self.most)
                 break
@@ -176,12 +178,12 @@ class _Search:
 
     def evolve(self, key: int, rows: Sample, start: Genes, most: int) -> None:
         """Run the engine until it stops gaining, and keep what it found."""
-        price, exact = _NODE_PRICE / max(len(rows), _FEW_ROWS), math.log(self.judge.data.exact)
-        cost = TreeCost(self.judge, self.judge.evaluator(rows), price, self.budget.deadline)
+        price, exact = _NODE_PRICE / max(len(rows), _FEW_ROWS), math.log(self.fitter.data.exact)
+        cost = TreeCost(self.fitter, self.fitter.evaluator(rows), price, self.budget.deadline)
         bars = np.empty(most + 1)
         start = np.concatenate([self.archive[:1], start, self.space.sample(key, _RANDOM_TREES)])
         method = FrontSearch(
-            grammar=self.judge.grammar,
+            grammar=self.fitter.grammar,
             start=start[start[:, 0] <= most],
             most=most,
             price=price,
@@ -203,7 +205,7 @@ class _Search:
             stalled = len(bests) > patience and not bests[-1] < bests[-1 - patience] - gain
             return stalled or self.effort > stop or self.is_spent
 
-        threads = self.judge.threads
+        threads = self.fitter.threads
         result = minimize(
             cost, self.space, method=method, seed=key, workers=threads, callback=is_done,
             max_generations=2**62, progress=False,
