@@ -10,7 +10,7 @@ import pytest
 import speciate as sp
 from speciate.circuits import design
 from speciate.circuits.finishing import choosing as finishing
-from speciate.circuits.tuning import workshop
+from speciate.circuits.tuning import tuner
 from speciate.circuits.tuning.standard import mantissas
 from speciate.circuits.tuning.values import SIMULATIONS
 from speciate.errors import InputError
@@ -103,14 +103,14 @@ def test_a_miss_is_reported_with_the_best_circuit():
 
 @pytest.mark.parametrize("options", [{}, {"islands": sp.Islands(3, interval=4)}])
 def test_every_simulation_is_counted(monkeypatch, options):
-    spent, work = [], workshop.Workshop.work
+    spent, work = [], tuner.Tuner.work
 
     def counting(*arguments, **keywords):
         results = work(*arguments, **keywords)
         spent.append(results[:, SIMULATIONS].sum())
         return results
 
-    monkeypatch.setattr(workshop.Workshop, "work", counting)
+    monkeypatch.setattr(tuner.Tuner, "work", counting)
     assert quick(KOZA, **options).simulations == pytest.approx(sum(spent), rel=0.05)
 
 

@@ -14,9 +14,9 @@ from speciate.circuits.search.fitness import count_parts, search_space
 from speciate.circuits.search.method import CircuitSearch
 from speciate.circuits.simulation.resonances import poles
 from speciate.circuits.tuning.points import make_points
-from speciate.circuits.tuning.standard import make_rungs, mantissas, nearest_rung
+from speciate.circuits.tuning.standard import mantissas, nearest_standard, standard_values
+from speciate.circuits.tuning.tuner import Batch, Terms, Tuner
 from speciate.circuits.tuning.values import MISFIT, ROOM, SIMULATIONS
-from speciate.circuits.tuning.workshop import Batch, Terms, Workshop
 from speciate.engine.state import Problem
 
 BANDS = [sp.Band(1, 1000, min_volts=0.97), sp.Band(5000, 1e5, max_volts=0.01)]
@@ -48,7 +48,7 @@ def test_points_span_each_band_and_crowd_towards_the_others():
 
 
 def test_the_misfit_is_the_sum_of_squared_misses_in_levels():
-    circuit, shop = pi_filter(120e-9, 0.3), Workshop(EASY, Terms(), 1)
+    circuit, shop = pi_filter(120e-9, 0.3), Tuner(EASY, Terms(), 1)
     points, volts = shop.coarse, abs(circuit.response(shop.coarse.hertz)[0])
 
     def level(volts):  # 1 V is all the available power
@@ -61,7 +61,7 @@ def test_the_misfit_is_the_sum_of_squared_misses_in_levels():
 
 
 def test_tuning_finds_the_ladder_from_far_off():
-    shop, batch = Workshop(EASY, Terms(), 1), batch_of(pi_filter(20e-9, 1.5))
+    shop, batch = Tuner(EASY, Terms(), 1), batch_of(pi_filter(20e-9, 1.5))
     assert not shop.judge(batch)[1][0]
     shop.tune(0, batch, np.array([math.inf]))
     assert all(margin.met for margin in find_margins(to_circuit(batch.netlists[0], EASY)))
@@ -79,7 +79,7 @@ def test_a_notch_between_the_points_is_found(hertz):
     circuit = pi_filter(extra=trap(hertz, 1e8 / hertz))
     margin = find_margins(circuit)[0]
     assert margin.volts < 0.1 and margin.hertz == pytest.approx(hertz, rel=1e-3)
-    shop = Workshop(EASY, Terms(), 1)
+    shop = Tuner(EASY, Terms(), 1)
     assert shop.judge(batch_of(pi_filter()))[1][0] and not shop.judge(batch_of(circuit))[1][0]
 
 
@@ -93,9 +93,9 @@ def test_the_poles_of_a_butterworth_filter():
 def test_standard_values():
     assert mantissas("E6").tolist() == [1.0, 1.5, 2.2, 3.3, 4.7, 6.8]
     assert mantissas("E96")[[1, 2, 48, -1]].tolist() == [1.02, 1.05, 3.16, 9.76]
-    rungs = make_rungs("E24", make_bench(EASY))
+    standards = standard_values("E24", make_bench(EASY))
     for value in 10 ** np.random.default_rng(1).uniform(-9, 9, 200):
-        assert nearest_rung(rungs, 1, value) == abs(np.log(rungs[1] / value)).argmin()
+        assert nearest_standard(standards, 1, value) == abs(np.log(standards[1] / value)).argmin()
 
 
 def test_copies_are_even_within_the_tolerance():
@@ -113,7 +113,7 @@ def test_the_yield_agrees_with_a_plain_count():
         parts = [replace(p, value=p.value * draw.uniform(0.95, 1.05)) for p in circuit.parts]
         volts = abs(replace(circuit, parts=parts).response(hertz)[0])
         met += volts[:-1].min() >= 0.97 and volts[-1] <= 0.01
-    measured = finishing.measure_yield(Workshop(specification, Terms(), 1), 1, circuit)
+    measured = finishing.measure_yield(Tuner(specification, Terms(), 1), 1, circuit)
     assert 0.2 < measured < 0.9 and measured == pytest.approx(met / 1000, abs=0.05)
 
 

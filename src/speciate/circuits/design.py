@@ -13,7 +13,7 @@ from speciate.circuits.margins import Margin
 from speciate.circuits.search.fitness import UNMET, DesignFitness, search_space
 from speciate.circuits.search.method import CHAMPIONS, CircuitSearch
 from speciate.circuits.specification import FilterSpecification
-from speciate.circuits.tuning.workshop import Terms, Workshop
+from speciate.circuits.tuning.tuner import Terms, Tuner
 from speciate.engine.interrupts import InterruptGuard
 from speciate.engine.islands.recipe import Islands
 from speciate.engine.optimize import minimize
@@ -148,7 +148,7 @@ def _finish(
     netlists = [each.netlist for each in finalists]
     # Centring for the tolerance can cost the nominal limits, so both ways are tried.
     ways = (False, True) if specification.tolerance else (False,)
-    workshops = [Workshop(specification, terms._replace(robust=way), 1) for way in ways]
-    finished = [finish(each, result.seed, netlists, result.fitness < UNMET) for each in workshops]
-    simulations = result.counts["simulations"] + sum(each.simulations for each in workshops)
+    tuners = [Tuner(specification, terms._replace(robust=way), 1) for way in ways]
+    finished = [finish(each, result.seed, netlists, result.fitness < UNMET) for each in tuners]
+    simulations = result.counts["simulations"] + sum(each.simulations for each in tuners)
     return max(finished, key=_worth), simulations

@@ -10,8 +10,8 @@ from speciate.circuits.circuit import Circuit
 from speciate.circuits.finishing.verifying import SOLVES_A_MARGIN, find_margins
 from speciate.circuits.margins import Margin
 from speciate.circuits.netlist import to_circuit, to_netlist
+from speciate.circuits.tuning.tuner import Batch, Tuner
 from speciate.circuits.tuning.values import ROOM
-from speciate.circuits.tuning.workshop import Batch, Workshop
 from speciate.compiled.arrays import Array
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream, derive_key
@@ -39,19 +39,19 @@ def _copies(netlist: Array, count: int = 1) -> Batch:
     return Batch(np.tile(netlist, (count, 1)), np.full(count, len(netlist)))
 
 
-def _room(workshop: Workshop, netlist: Array) -> float:
-    points = workshop.points_for(netlist, workshop.fine)
-    return float(workshop.work(_copies(netlist), points)[0, ROOM])
+def _room(tuner: Tuner, netlist: Array) -> float:
+    points = tuner.points_for(netlist, tuner.fine)
+    return float(tuner.work(_copies(netlist), points)[0, ROOM])
 
 
-def _centre(workshop: Workshop, netlist: Array) -> Array:
+def _centre(tuner: Tuner, netlist: Array) -> Array:
     """Values that leave about the most room at the tightest limit, by bisection on the aim."""
-    room, too_much = _room(workshop, netlist), _MOST_ROOM
+    room, too_much = _room(tuner, netlist), _MOST_ROOM
     for _ in range(_HALVINGS if -math.inf < room < too_much else 0):
         aim, trial = (room + too_much) / 2, _copies(netlist)
-        points = workshop.points_for(netlist, workshop.fine)
-        workshop.work(trial, points, aim=aim, steps=40, least_gain=0.01)
-        new = _room(workshop, trial.netlists[0])
+        points = tuner.points_for(netlist, tuner.fine)
+        tuner.work(trial, points, aim=aim, steps=40, least_gain=0.01)
+        new = _room(tuner, trial.netlists[0])
         if new < (room + aim) / 2:
             too_much = aim
         if new > room:
@@ -59,12 +59,12 @@ def _centre(workshop: Workshop, netlist: Array) -> Array:
     return netlist
 
 
-def _standardise(workshop: Workshop, key: int, netlist: Array, is_standard: bool) -> Array:
+def _standardise(tuner: Tuner, key: int, netlist: Array, is_standard: bool) -> Array:
     """The standard values with the most room that many dives find."""
-    trials = _copies(_centre(workshop, netlist), _DIVES)
-    workshop.work(trials, workshop.fine, key=key, steps=4, dives=2)
+    trials = _copies(_centre(tuner, netlist), _DIVES)
+    tuner.work(trials, tuner.fine, key=key, steps=4, dives=2)
     options = [*trials.netlists, *[netlist] * is_standard]
-    return max(options, key=lambda option: _room(workshop, option))
+    return max(options, key=lambda option: _room(tuner, option))
 
 
 def _rounded(circuit: Circuit, digits: int) -> Circuit:
@@ -76,12 +76,12 @@ def _rounded(circuit: Circuit, digits: int) -> Circuit:
     return replace(circuit, parts=tuple(parts))
 
 
-def _written(workshop: Workshop, netlist: Array) -> Circuit:
+def _written(tuner: Tuner, netlist: Array) -> Circuit:
     """The circuit with the fewest digits that keep most of its room."""
-    circuit, room = to_circuit(netlist, workshop.specification), _room(workshop, netlist)
-    for digits in _DIGITS[:1] if workshop.specification.values else _DIGITS:
+    circuit, room = to_circuit(netlist, tuner.specification), _room(tuner, netlist)
+    for digits in _DIGITS[:1] if tuner.specification.values else _DIGITS:
         rounded = _rounded(circuit, digits)
-        if _room(workshop, to_netlist(rounded)) >= room - (1 - _KEPT_ROOM) * abs(room):
+        if _room(tuner, to_netlist(rounded)) >= room - (1 - _KEPT_ROOM) * abs(room):
             break
     return rounded
 
@@ -95,39 +95,39 @@ def scatter_values(key: int, netlists: Array, first_part: int, tolerance: float)
             netlists[slot, row].value *= 1 + tolerance * (2 * stream.random() - 1)
 
 
-def measure_yield(workshop: Workshop, key: int, circuit: Circuit) -> float:
+def measure_yield(tuner: Tuner, key: int, circuit: Circuit) -> float:
     """The share of random copies that meet the limits."""
     copies = _copies(to_netlist(circuit), YIELD_COPIES)
-    scatter_values(key, copies.netlists, workshop.bench.first_part, circuit.specification.tolerance)
-    passed = np.flatnonzero(workshop.work(copies, workshop.fine, spread=0.0)[:, ROOM] >= 0)
+    scatter_values(key, copies.netlists, tuner.bench.first_part, circuit.specification.tolerance)
+    passed = np.flatnonzero(tuner.work(copies, tuner.fine, spread=0.0)[:, ROOM] >= 0)
     met = 0
     for row in passed:
-        points = workshop.points_for(copies.netlists[row], workshop.fine)
-        met += int(workshop.work(copies, points, np.array([row]), spread=0.0)[0, ROOM] >= 0)
+        points = tuner.points_for(copies.netlists[row], tuner.fine)
+        met += int(tuner.work(copies, points, np.array([row]), spread=0.0)[0, ROOM] >= 0)
     return met / YIELD_COPIES
 
 
-def finish(workshop: Workshop, seed: int, netlists: list[Array], are_met: bool) -> Finished:
+def finish(tuner: Tuner, seed: int, netlists: list[Array], are_met: bool) -> Finished:
     """The best of some netlists that the search thought equally good."""
-    key, specification = derive_key(seed, "finish"), workshop.specification
+    key, specification = derive_key(seed, "finish"), tuner.specification
     if specification.values:
-        netlists = [_standardise(workshop, key, netlist, are_met) for netlist in netlists]
+        netlists = [_standardise(tuner, key, netlist, are_met) for netlist in netlists]
     else:
-        netlists = [_centre(workshop, netlist) for netlist in netlists]
+        netlists = [_centre(tuner, netlist) for netlist in netlists]
 
     def merit(netlist: Array) -> tuple[bool, float]:
         """Room, less a little for each decade that the most extreme value lies out."""
-        room, values = _room(workshop, netlist), netlist["value"][workshop.bench.first_part :]
+        room, values = _room(tuner, netlist), netlist["value"][tuner.bench.first_part :]
         return room >= 0, room - 0.2 * abs(np.log10(values)).max(initial=0)
 
     options = []
     for netlist in sorted(netlists, key=merit, reverse=True):
-        circuit = _written(workshop, netlist)
+        circuit = _written(tuner, netlist)
         options.append(Finished(circuit, find_margins(circuit), None))
-        workshop.simulations += SOLVES_A_MARGIN * len(options[-1].margins)
+        tuner.simulations += SOLVES_A_MARGIN * len(options[-1].margins)
         if options[-1].met:
             break
     best = options[-1] if options[-1].met else options[0]
     if specification.tolerance:
-        best = best._replace(yield_=measure_yield(workshop, derive_key(key), best.circuit))
+        best = best._replace(yield_=measure_yield(tuner, derive_key(key), best.circuit))
     return best

@@ -10,7 +10,7 @@ from speciate.circuits.search.breeding import grow_each
 from speciate.circuits.search.moves import FUNCTIONS
 from speciate.circuits.specification import FilterSpecification
 from speciate.circuits.trees.space import Circuits
-from speciate.circuits.tuning.workshop import Batch, Terms, Workshop
+from speciate.circuits.tuning.tuner import Batch, Terms, Tuner
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.threads import spread
 from speciate.engine.fitness import Evaluate, Fitness
@@ -66,11 +66,11 @@ class DesignFitness(Fitness):
         return f"met with {cost:.0f} parts" if cost < UNMET else "limits not yet met"
 
     def bind(self, problem: Problem) -> Evaluate:
-        workshop = Workshop(self.space.specification, self.terms, problem.threads)
+        tuner = Tuner(self.space.specification, self.terms, problem.threads)
 
         def evaluate(genes: Genes) -> FloatArray:
             batch, _ = grow_batch(self.space, genes)
-            misfits, met = workshop.judge(batch)
+            misfits, met = tuner.judge(batch)
             parts = batch.counts - self.space.bench.first_part
             # In grains, so that a gain too small to matter does not keep the search going.
             costs = _GRAIN * np.round(np.log(misfits + _LEAST_MISFIT) / _GRAIN) + _PRICE * parts

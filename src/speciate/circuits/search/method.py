@@ -11,7 +11,7 @@ from speciate.circuits.search.moves import make_moves
 from speciate.circuits.specification import MAX_PARTS
 from speciate.circuits.trees.space import Circuits
 from speciate.circuits.tuning.scales import sharpness
-from speciate.circuits.tuning.workshop import Terms, Workshop
+from speciate.circuits.tuning.tuner import Terms, Tuner
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.threads import Scratch, spread
 from speciate.engine.method import Method, Strategy
@@ -49,8 +49,8 @@ class CircuitSearch(Method):
 class _SizeNiches(Strategy):
     def __init__(self, space: Circuits, terms: Terms, problem: Problem) -> None:
         specification, self.space, self.initial = space.specification, space, problem.initial
-        self.workshop = Workshop(specification, terms, problem.threads)
-        edges, hertz = specification.corners_hz, self.workshop.coarse.hertz
+        self.tuner = Tuner(specification, terms, problem.threads)
+        edges, hertz = specification.corners_hz, self.tuner.coarse.hertz
         hertz = np.append(edges, hertz[(edges[0] / 3 < hertz) & (hertz < 3 * edges[-1])])
         widths = math.log10(edges[-1] / edges[0]) + abs(np.log10(space.bench.resistors)).max()
         moves = make_moves(space, hertz, float(0.8 + sharpness(specification) / 2 + widths / 4))
@@ -64,17 +64,17 @@ class _SizeNiches(Strategy):
         self.propose(Population.empty(problem, 0))  # compiles before a time limit's clock starts
 
     def propose(self, population: Population) -> Genes:
-        space, workshop = self.space, self.workshop
+        space, tuner = self.space, self.tuner
         if not population.memory:
             population.memory.update(progress=np.zeros(2), champions=np.zeros(1, np.int64))
         children, bars = self._vary(population)
         batch, knobs = grow_batch(space, children)
-        bars, workshop.simulations = bars[batch.counts - space.bench.first_part], 0
-        misfits = workshop.tune(population.key + LEARN, batch, bars)
+        bars, tuner.simulations = bars[batch.counts - space.bench.first_part], 0
+        misfits = tuner.tune(population.key + LEARN, batch, bars)
         inherit(children, knobs, batch.netlists, space.bench.first_part)
         hopeful = misfits <= 2 * bars
         hopeful[misfits.argmin()] = True
-        population.count("simulations", workshop.simulations + self.scoring * hopeful.sum())
+        population.count("simulations", tuner.simulations + self.scoring * hopeful.sum())
         return children[hopeful]
 
     def _vary(self, population: Population) -> tuple[Genes, FloatArray]:

@@ -18,7 +18,7 @@ def mantissas(series: str) -> FloatArray:
     return np.round(10 ** (np.arange(count) / count), 2)
 
 
-def make_rungs(series: str | None, bench: Bench) -> FloatArray:
+def standard_values(series: str | None, bench: Bench) -> FloatArray:
     """For each kind, the standard values that a tree can hold, in order. Empty with no series."""
     if series is None:
         return np.empty((len(bench.units), 0))
@@ -28,19 +28,19 @@ def make_rungs(series: str | None, bench: Bench) -> FloatArray:
 
 
 @kernel
-def nearest_rung(rungs: FloatArray, kind: int, value: float) -> int:
+def nearest_standard(standards: FloatArray, kind: int, value: float) -> int:
     """The position of the standard value that is nearest in ratio."""
-    low, high = 0, rungs.shape[1] - 1
+    low, high = 0, standards.shape[1] - 1
     while low < high:
         middle = (low + high) // 2
-        if value * value > rungs[kind, middle] * rungs[kind, middle + 1]:
+        if value * value > standards[kind, middle] * standards[kind, middle + 1]:
             low = middle + 1
         else:
             high = middle
     return low
 
 
-def is_standard(rungs: FloatArray, parts: Array) -> bool:
+def is_standard(standards: FloatArray, parts: Array) -> bool:
     """Whether all these rows of a netlist have standard values, or there is no series."""
-    errors = abs(rungs[parts["kind"]] / parts["value"][:, None] - 1)
-    return not rungs.size or bool(errors.min(axis=1).max(initial=0) < 1e-9)
+    errors = abs(standards[parts["kind"]] / parts["value"][:, None] - 1)
+    return not standards.size or bool(errors.min(axis=1).max(initial=0) < 1e-9)

@@ -18,7 +18,7 @@ from speciate.circuits.tuning.misfit import (
     misfit,
 )
 from speciate.circuits.tuning.points import Points
-from speciate.circuits.tuning.standard import nearest_rung
+from speciate.circuits.tuning.standard import nearest_standard
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.pointers import at
@@ -44,7 +44,7 @@ class Task(NamedTuple):
     least_gain: float = 0.0
     """Tuning gives up after some steps in a row that each gain less than this share."""
     dives: int = 0
-    """How often to try for standard values that meet the limits."""
+    """How often to try for standard values that meet the limits; see `_dive`."""
 
 
 @kernel(reorder=True)
@@ -130,15 +130,15 @@ def _descend(desk: Desk, bench: Bench, points: Points, task: Task, steps: int, b
 
 
 @kernel
-def _move_to_rung(netlist: Array, row: int, rungs: FloatArray, steps: int) -> None:
+def _move_to_standard(netlist: Array, row: int, standards: FloatArray, steps: int) -> None:
     part = netlist[row]
-    rung = nearest_rung(rungs, part.kind, part.value) + steps
-    part.value = rungs[part.kind, min(max(rung, 0), rungs.shape[1] - 1)]
+    place = nearest_standard(standards, part.kind, part.value) + steps
+    part.value = standards[part.kind, min(max(place, 0), standards.shape[1] - 1)]
 
 
 @kernel(inline=True)
 def _dive(
-    stream: Stream, desk: Desk, bench: Bench, points: Points, task: Task, rungs: FloatArray
+    stream: Stream, desk: Desk, bench: Bench, points: Points, task: Task, standards: FloatArray
 ) -> float:
     """Fix one part after another at a standard value while the rest make up for it.
 
@@ -150,14 +150,16 @@ def _dive(
         row = first + stream.below(knobs)
         while not free[netlist[row].knob]:
             row = first + stream.below(knobs)
-        _move_to_rung(netlist, row, rungs, 0)
+        _move_to_standard(netlist, row, standards, 0)
         free[netlist[row].knob] = 0.0
         _descend(desk, bench, points, task, min(_SETTLING_STEPS, knobs - fixed - 1), math.inf)
     cost = math.inf
     for nudge in range(1 + _NUDGES * knobs):
         copy_values(desk, OLD, True)
         for _ in range(1 + stream.below(3) if nudge else 0):
-            _move_to_rung(netlist, first + stream.below(knobs), rungs, 2 * stream.below(2) - 1)
+            _move_to_standard(
+                netlist, first + stream.below(knobs), standards, 2 * stream.below(2) - 1
+            )
         new = misfit(desk, bench, points, task.aim / 10, False)
         copy_values(desk, OLD, new < cost)
         cost = min(cost, new)
@@ -178,7 +180,7 @@ def tune_each(
     task: Task,
     points: Points,
     bench: Bench,
-    rungs: FloatArray,
+    standards: FloatArray,
     volts: Array,
     slopes: FloatArray,
     matrices: FloatArray,
@@ -202,7 +204,7 @@ def tune_each(
                 break
             if turn:  # go on from the best so far
                 _descend(desk, bench, points, task, task.steps, math.inf)
-            new = _dive(stream, desk, bench, points, task, rungs)
+            new = _dive(stream, desk, bench, points, task, standards)
             copy_values(desk, BEST, new < cost or not turn)
             cost = min(cost, new)
             if not cost:

@@ -1,4 +1,4 @@
-"""Where netlists are tuned and judged against one specification."""
+"""Tuning and judging batches of netlists against one specification."""
 
 import math
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from speciate.circuits.specification import FilterSpecification
 from speciate.circuits.tuning.misfit import desk_scratch
 from speciate.circuits.tuning.points import FINE, Points, make_points
 from speciate.circuits.tuning.scales import impedance_range
-from speciate.circuits.tuning.standard import is_standard, make_rungs
+from speciate.circuits.tuning.standard import is_standard, standard_values
 from speciate.circuits.tuning.values import MISFIT, ROOM, SIMULATIONS, Task, tune_each
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.compiled.threads import spread
@@ -39,20 +39,20 @@ class Batch(NamedTuple):
     counts: IntArray
 
 
-class Workshop:
-    """It counts the simulations that it makes."""
+class Tuner:
+    """Tunes on `coarse` points and judges on `fine` ones, and counts its `simulations`."""
 
     def __init__(self, specification: FilterSpecification, terms: Terms, threads: int) -> None:
         self.specification, self.bench = specification, make_bench(specification)
         self.coarse, self.fine = make_points(specification), make_points(specification, FINE)
-        self.rungs = make_rungs(specification.values, self.bench)
+        self.standards = standard_values(specification.values, self.bench)
         self.simulations = 0
         self.aim = _STANDARD_AIM if specification.values else _AIM
         deviation = specification.tolerance / math.sqrt(3) / math.log(10)
         limits = impedance_range(specification, self.bench, terms.wide)
         self.task = Task(self.aim, *limits, _DEVIATIONS * deviation * terms.robust)
         scratch = desk_scratch(self.bench.outputs, len(self.fine.hertz) + _EXTRA_POINTS)
-        self._run = spread(tune_each, threads, self.bench, self.rungs, *scratch)
+        self._run = spread(tune_each, threads, self.bench, self.standards, *scratch)
 
     def work(
         self,
@@ -105,7 +105,7 @@ class Workshop:
         results = self.work(batch, self.fine)
         for row in np.flatnonzero(results[:, ROOM] >= 0):
             netlist = batch.netlists[row, : batch.counts[row]]
-            if not is_standard(self.rungs, netlist[self.bench.first_part :]):
+            if not is_standard(self.standards, netlist[self.bench.first_part :]):
                 results[row, ROOM] = -math.inf
             elif (points := self.points_for(netlist, self.fine)) is not self.fine:
                 results[row] = self.work(batch, points, np.array([row]))
