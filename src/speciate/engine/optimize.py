@@ -105,7 +105,7 @@ def _optimize(
     if "callback" in given:
         check_function("callback", given["callback"])
     if (policy := given.get("on_error", "raise")) not in ("raise", "fail"):
-        raise InputError(f"on_error must be 'raise' or 'fail', not {policy!r}.")
+        raise InputError(f"on_error must be 'raise' or 'fail', not {policy!r:.80}.")
     if "executor" in given:
         check_kind("executor", given["executor"], Executor, "client.get_executor()")
     islands = _as_islands(given.get("islands", 1))

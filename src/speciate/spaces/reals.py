@@ -63,7 +63,7 @@ def _check_bound(name: str, value: Any) -> float:
         raise InputError(f"{name} must be a number, not {value!r}.")
     bound = value.item() if isinstance(value, np.generic) else value
     if not abs(bound) <= sys.float_info.max:  # type: ignore[operator]
-        raise InputError(f"{name} must be finite, not {value}.")
+        raise InputError(f"{name} must be finite, not {value!s:.80}.")
     return float(value)
 
 
