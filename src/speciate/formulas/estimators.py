@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from speciate.compiled.arrays import FloatArray
 from speciate.formulas.fitting import learn_formulas
@@ -42,6 +41,7 @@ class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     """
 
     front_: Front
+    _model_name = "front_"
 
     def __init__(
         self,
@@ -62,13 +62,9 @@ class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "front_")
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find formulas from an array, a list of rows, or a pandas or Polars frame."""
         started = perf_counter()
-        self.__dict__.pop("front_", None)  # a fit that fails leaves no old formula on new columns
         table = self._training_table(X)
         self.front_ = learn_formulas(
             table,
@@ -88,8 +84,7 @@ class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> FloatArray:
         """The formula's value in each row. Where it has none: NaN, and a `RuntimeWarning`."""
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+        self._check_fitted()
         formula, owner = self.front_.chosen, type(self).__name__
         columns = columns_from_data(self._checked_names(X), self.schema_, formula.columns, owner)
         values = formula.compute(*columns)
@@ -105,35 +100,35 @@ class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     @property
     def formula_(self) -> Any:
         """The chosen formula, with a plain SymPy `Symbol` named after each column."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.front_.chosen.sympy()
 
     @property
     def size_(self) -> int:
         """The number of functions, columns and constants in the chosen formula."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.front_.chosen.size
 
     def with_size(self, size: int) -> Self:
         """A copy that predicts by the front's most accurate formula of at most this size."""
-        check_is_fitted(self)
+        self._check_fitted()
         model = copy.copy(self)
         model.front_ = self.front_.within(size)
         return model
 
     def to_text(self) -> str:
         """The equation, and how it reads any text, dates and missing cells."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.front_.chosen.to_text()
 
     def latex(self) -> str:
         """The formula as LaTeX for maths mode."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.front_.chosen.latex()
 
     def plot(self, X: Any, y: Any, axes: Any = None) -> Any:
         """Draw how the formula fits these rows. Returns Matplotlib's axes."""
-        check_is_fitted(self)
+        self._check_fitted()
         table = self._prediction_table(X)
         return self.front_.chosen.plot(table, self._numeric_target(y, table.n_rows), axes)
 
@@ -142,7 +137,7 @@ class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the front as a JSON model file. Your own functions are saved by name only."""
-        check_is_fitted(self)
+        self._check_fitted()
         save_model(path, "formula", self.front_.to_payload())
 
     @classmethod

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from speciate.compiled.arrays import Array, FloatArray
 from speciate.display import html_table
-from speciate.errors import InputError, check_function, check_number
-from speciate.networks.model import MAX_COST, NetworkModel, confident_classes
+from speciate.errors import InputError, check_function
+from speciate.networks.costs import cost_matrix
+from speciate.networks.model import NetworkModel, confident_classes
 from speciate.tables.estimators import TableEstimator, seed_from, target_name, threads_from
 from speciate.tables.model_files import save_model
 from speciate.tables.table import Table
@@ -28,6 +28,7 @@ class NeuralEstimator(TableEstimator):
     """What the classifier and the regressor share."""
 
     model_: NetworkModel
+    _model_name = "model_"
 
     def __init__(
         self,
@@ -52,19 +53,16 @@ class NeuralEstimator(TableEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
-
     @property
     def network_(self) -> Network:
         """The fitted network. It reads `encode(X)`, and gives logits or a scaled number."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.model_.network()
 
     @property
     def input_names_(self) -> tuple[str, ...]:
         """What each of the network's inputs is."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.model_.encoding.names
 
     def encode(self, X: Any) -> Array:
@@ -77,7 +75,7 @@ class NeuralEstimator(TableEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as a JSON file, which `load` and `speciate predict` read."""
-        check_is_fitted(self)
+        self._check_fitted()
         save_model(path, "network", self._payload())
 
     def _payload(self) -> dict[str, Any]:
@@ -93,20 +91,11 @@ class NeuralEstimator(TableEstimator):
         self._adopt_schema(self.model_.encoding.schema)
         return payload
 
-    def _prediction_table(self, X: Any) -> Table:
-        check_is_fitted(self)  # a fit that failed may have set the schema
-        return super()._prediction_table(X)
-
-    def _start(self, X: Any) -> Table:
-        """Read the training data. A fit that fails must not leave old weights under new columns."""
-        self.__dict__.pop("model_", None)
-        if self.loss is not None:
-            check_function("loss", self.loss)
-        return self._training_table(X)
-
     def _learn(self, table: Table, y: Array, classes: tuple[str, ...], **own: Any) -> Self:
         from speciate.networks.fitting import learn_network
 
+        if self.loss is not None:
+            check_function("loss", self.loss)
         self.model_ = learn_network(
             table,
             y,
@@ -178,7 +167,7 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on an array, a list of rows, or a pandas or Polars frame."""
-        table = self._start(X)
+        table = self._training_table(X)
         codes = self._class_codes(y, table.n_rows)
         labels, loss = self.classes_, self.loss
         return self._learn(
@@ -187,7 +176,7 @@ class NeuralClassifier(ClassifierMixin, NeuralEstimator):  # type: ignore[misc]
             self._class_names(),
             target=target_name(y, "class"),
             weights=self._class_weighted(self.class_weight, codes, sample_weight),
-            costs=None if self.costs is None else _cost_matrix(self.costs, labels.tolist()),
+            costs=None if self.costs is None else cost_matrix(self.costs, labels.tolist()),
             loss=loss and (lambda truth, outputs: loss(labels.take(truth), outputs)),
         )
 
@@ -234,7 +223,7 @@ class NeuralRegressor(RegressorMixin, NeuralEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on an array, a list of rows, or a pandas or Polars frame."""
-        table = self._start(X)
+        table = self._training_table(X)
         return self._learn(
             table,
             self._numeric_target(y, table.n_rows),
@@ -255,27 +244,3 @@ class NeuralRegressor(RegressorMixin, NeuralEstimator):  # type: ignore[misc]
         model = cls()
         model._adopt(path, classifies=False)
         return model
-
-
-def _cost_matrix(given: Any, labels: list[Any]) -> FloatArray:
-    """`costs[true, predicted]`, from a mapping or a matrix."""
-    size = len(labels)
-    costs = 1 - np.eye(size)
-    if isinstance(given, Mapping):
-        place = {label: at for at, label in enumerate(labels)}
-        for key in sorted(given, key=lambda key: isinstance(key, tuple)):  # pairs override classes
-            named = key if isinstance(key, tuple) and len(key) == 2 else (key,)
-            if strays := [label for label in named if label not in place]:
-                raise InputError(f"costs names {strays[0]!r}, which is not a class in y.")
-            true, *predicted = (place[label] for label in named)
-            cost = check_number("A cost", given[key], 0, MAX_COST)
-            costs[true, predicted or np.arange(size) != true] = cost
-    elif np.shape(cells := np.array(given, object)) == costs.shape:
-        costs.flat[:] = [check_number("A cost", cell, 0, MAX_COST) for cell in cells.flat]
-    else:
-        raise InputError(
-            f"costs must be a dict, as in {{('bad', 'good'): 5}}, or a {size} by {size} matrix."
-        )
-    if size > 1 and not costs.any():
-        raise InputError("With costs, at least one error must cost more than 0.")
-    return costs

@@ -10,7 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.errors import InputError
@@ -27,21 +26,19 @@ class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     """What follows from having a `RuleList`."""
 
     rules_: RuleList
+    _model_name = "rules_"
     class_weight: Any
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "rules_")
 
     @property
     def n_conditions_(self) -> int:
         """The number of conditions over all rules."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.rules_.n_conditions
 
     @property
     def n_values_(self) -> int:
         """The number of values and bounds that the conditions list."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.rules_.n_values
 
     def predict(self, X: Any) -> Array:
@@ -81,7 +78,7 @@ class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
 
     def with_rules(self, rules: RuleList) -> Self:
         """A copy that predicts by other rules, such as `tradeoff(X, y).within(5)`."""
-        check_is_fitted(self)
+        self._check_fitted()
         own = self.rules_.schema, self.rules_.classes
         if not isinstance(rules, RuleList) or (rules.schema, rules.classes) != own:
             raise InputError("The rules must have this model's columns and classes.")
@@ -91,22 +88,22 @@ class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
 
     def to_text(self) -> str:
         """The numbered rules, as `print(model.rules_)` shows them."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.rules_.to_text()
 
     def to_sql(self) -> str:
         """An SQLite CASE expression that computes `predict` for a row."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.rules_.to_sql(self._labels_as_values())
 
     def to_python(self) -> str:
         """Source that defines `predict(row)` for a mapping from column names to cells."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.rules_.to_python(self._labels_as_values())
 
     def plot(self, axes: Any = None) -> Any:
         """Draw each rule with the training rows that it decides. Returns Matplotlib's axes."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.rules_.plot(axes)
 
     def _model_html(self) -> str:
@@ -114,7 +111,7 @@ class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rules as a JSON model file, which `load` and `speciate predict` read."""
-        check_is_fitted(self)
+        self._check_fitted()
         save_model(path, "rules", {**self.rules_.to_payload(), **self._label_fields()})
 
     @classmethod
@@ -129,8 +126,7 @@ class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
 
     def _positions(self, X: Any) -> Array:
         """Each row's rule. Only the columns that the rules test are read."""
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+        self._check_fitted()
         X = self._checked_names(X)
         matcher = self.rules_.matcher
         plain = type(X) is np.ndarray and X.dtype.kind in "iuf" and matcher.is_numeric
@@ -154,13 +150,8 @@ class RuleEstimator(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         weights = self._weights(sample_weight, table.n_rows)
         return tuple(float(np.average(r.predict(table) == labels, weights=weights)) for r in lists)
 
-    def _prediction_table(self, X: Any) -> Table:
-        check_is_fitted(self)  # a fit that failed may have set the schema
-        return super()._prediction_table(X)
-
     def _start(self, X: Any, y: Any, classes: Any = None) -> tuple[Table, Array]:
-        """Read the training data. A fit that fails must not leave old rules under new columns."""
-        self.__dict__.pop("rules_", None)
+        """Read the training rows, and each one's position in `classes_`."""
         table = self._training_table(X)
         return table, self._class_codes(y, table.n_rows, classes)
 

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -32,6 +30,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     schema_: Schema
     classes_: NDArray[Any]
     n_features_in_: int
+    _model_name = "schema_"
+    """The attribute that `fit` sets last, so that a fit that failed leaves no model."""
     _picks_columns = False
     """A command may have left columns out, so a loaded model picks its own from a frame."""
 
@@ -43,23 +43,29 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         tags.target_tags.required = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, self._model_name)
+
+    def _check_fitted(self) -> None:
+        """As `check_is_fitted`, which is too slow for predicting a few rows."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """In a notebook, a fitted model stands above scikit-learn's diagram of the settings."""
         bundle: dict[str, str] = super()._repr_mimebundle_(**options)
-        if "text/html" in bundle:
-            with suppress(NotFittedError):
-                check_is_fitted(self)
-                bundle["text/html"] = self._model_html() + bundle["text/html"]
+        if "text/html" in bundle and self.__sklearn_is_fitted__():
+            bundle["text/html"] = self._model_html() + bundle["text/html"]
         return bundle
 
     def _model_html(self) -> str:
         return ""
 
     def _training_table(self, X: Any) -> Table:
-        """Read X, and set `schema_`, `n_features_in_` and `feature_names_in_`."""
+        """Forget any model, read X, and set `schema_`, `n_features_in_` and `feature_names_in_`."""
+        for name in (self._model_name, "feature_names_in_", "_picks_columns"):
+            self.__dict__.pop(name, None)
         table = table_from_data(X)
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.pop("_picks_columns", None)
         if hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True)
         self.schema_, self.n_features_in_ = table.schema, len(table.columns)
@@ -67,7 +73,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _prediction_table(self, X: Any) -> Table:
         """Read X as the training data was read; also for later calls of `partial_fit`."""
-        check_is_fitted(self, "schema_")
+        self._check_fitted()
         return table_from_data(self._checked_names(X), self.schema_, owner=type(self).__name__)
 
     def _adopt_schema(self, schema: Schema) -> None:
