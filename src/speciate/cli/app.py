@@ -16,6 +16,7 @@ from speciate.cli.network import network
 from speciate.cli.optimize import optimize
 from speciate.cli.predict import predict
 from speciate.cli.rules import rules
+from speciate.cli.searching import INTERRUPTED
 from speciate.cli.terminal import complain, say
 from speciate.errors import InputError
 
@@ -42,7 +43,7 @@ def _stop_anyway(unraisable: Any) -> None:
     """Python drops what is raised in a finaliser or a compiler's callback, Ctrl-C included."""
     if isinstance(unraisable.exc_value, _Stopped):
         complain(_STOPPED)
-        os._exit(130)
+        os._exit(INTERRUPTED)
     sys.__unraisablehook__(unraisable)
 
 
@@ -74,7 +75,7 @@ def run(arguments: list[str] | None = None) -> int:
     except MemoryError:
         message, status = "There is not enough memory for this job.", 1
     except _Stopped:
-        message, status = _STOPPED, 130
+        message, status = _STOPPED, INTERRUPTED
     complain(message)
     return status
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from speciate.cli import options
-from speciate.cli.optimize import INFEASIBLE, INTERRUPTED, stops_keep_the_result
 from speciate.cli.plots import check_plot, save_plot
+from speciate.cli.searching import INFEASIBLE, INTERRUPTED, searching
 from speciate.cli.terminal import complain, remark, say
 from speciate.errors import InputError
 from speciate.files import check_writable, write_atomically
@@ -87,22 +87,17 @@ def circuit(
     _check_outputs(path, netlist, plot)
 
     from speciate.circuits.design import design_circuit
-    from speciate.cli.cluster import connected
 
-    try:
-        with connected(cluster) as executor, stops_keep_the_result():
-            design = design_circuit(
-                specification,
-                seed=seed,
-                max_seconds=max_seconds,
-                max_evaluations=max_evaluations,
-                workers=workers,
-                islands=islands,
-                executor=executor,
-            )
-    except KeyboardInterrupt:
-        complain("Stopped before there was a result.")
-        raise Exit(INTERRUPTED) from None
+    with searching(cluster) as executor:
+        design = design_circuit(
+            specification,
+            seed=seed,
+            max_seconds=max_seconds,
+            max_evaluations=max_evaluations,
+            workers=workers,
+            islands=islands,
+            executor=executor,
+        )
     remark(f"Took {perf_counter() - started:.1f} s and {design.simulations:,} simulations.")
     if design.reason == "interrupted":
         _deliver(design, None, None)

@@ -6,7 +6,6 @@ import contextlib
 import json
 import math
 import os
-import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -17,13 +16,12 @@ from typer import Argument, Exit
 
 from speciate.cli import options
 from speciate.cli.plots import check_plot, save_plot
+from speciate.cli.searching import FAILED, INFEASIBLE, INTERRUPTED, searching
 from speciate.cli.terminal import complain, remark, say
 
 if TYPE_CHECKING:
     from speciate.engine.result import Result
     from speciate.problems.reading import ProblemFile
-
-FAILED, INFEASIBLE, INTERRUPTED = 1, 3, 130
 
 
 def optimize(
@@ -51,19 +49,14 @@ def optimize(
       x = {type = "real", low = 0, high = 10}
       metal = {type = "choice", values = ["steel", "brass"]}
     """
-    from speciate.cli.cluster import connected
     from speciate.problems.reading import read_problem
 
     started = time.perf_counter()
     check_plot(plot, {"PROBLEM.toml": path})
     with _output_as_remarks():
         problem = read_problem(path)
-        try:
-            with connected(cluster) as executor, stops_keep_the_result():
-                result, error = problem.solve(islands, executor)
-        except KeyboardInterrupt:
-            complain("Stopped before there was a result.")
-            raise Exit(INTERRUPTED) from None
+        with searching(cluster) as executor:
+            result, error = problem.solve(islands, executor)
     if result is not None and result.best is not None:
         say(*_report(problem, result))
         save_plot(plot, result.plot_front if len(problem.directions) > 1 else result.plot)
@@ -91,24 +84,6 @@ def _output_as_remarks() -> Iterator[None]:
     finally:
         os.dup2(output, 1)
         os.close(output)
-
-
-@contextlib.contextmanager
-def stops_keep_the_result() -> Iterator[None]:
-    """Leave Ctrl-C to the engine. Other requests to end do the same, so no program runs on."""
-    before: dict[int, Any] = {}
-    if callable(signal.getsignal(signal.SIGINT)):
-        before[signal.SIGINT] = signal.signal(signal.SIGINT, signal.default_int_handler)
-        for number in signal.Signals:
-            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
-                before[number] = signal.signal(
-                    number, lambda *_: signal.raise_signal(signal.SIGINT)
-                )
-    try:
-        yield
-    finally:
-        for which, handler in before.items():
-            signal.signal(which, handler)
 
 
 def _report(problem: ProblemFile, result: Result) -> list[str]:

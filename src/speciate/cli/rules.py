@@ -54,7 +54,7 @@ def rules(
     describe_table(data)
 
     # Only now, so that bad input is refused quickly.
-    from speciate.rules.search.learning import learn_rules
+    from speciate.rules.search.learning import learn_rules, row_stakes
     from speciate.rules.tradeoff import shorter_lists
 
     def learn(rows: Any, seconds: float | None) -> list["RuleList"]:
@@ -72,8 +72,7 @@ def rules(
         )
         if not sizes and shorten is None:
             return [model]
-        stakes = None if costs is None else costs.sum(axis=1)[labels[rows]]
-        stakes = stakes if stakes is not None and stakes.any() else None
+        stakes = None if costs is None else row_stakes(labels[rows], None, costs)
         versions = shorter_lists(model, training, labels[rows], stakes)
         return [one for one in versions if shorten is None or one.n_conditions <= shorten]
 
