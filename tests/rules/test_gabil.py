@@ -7,8 +7,9 @@ import pytest
 from speciate import GABILClassifier, InputError
 from speciate.engine.state import Problem
 from speciate.rules.gabil.examples import Examples, Outcome
-from speciate.rules.gabil.genome import GABILMutation, RuleStrings
+from speciate.rules.gabil.genome import RuleStrings
 from speciate.rules.gabil.incremental import joined, recoded, widened
+from speciate.rules.gabil.operators import GABILMutation
 from speciate.tables.frames import table_from_data
 
 WORLD = np.array(list(product("abcd", repeat=4)))

@@ -6,14 +6,8 @@ import pytest
 from scipy.stats import chisquare
 
 from speciate.compiled.stream import Stream
-from speciate.rules.gabil.genome import (
-    AlignedCrossover,
-    GABILMutation,
-    Hypothesis,
-    RuleStrings,
-    draw_cuts,
-    splice,
-)
+from speciate.rules.gabil.genome import Hypothesis, RuleStrings
+from speciate.rules.gabil.operators import AlignedCrossover, GABILMutation, draw_cuts, splice
 
 TEXTBOOK = RuleStrings((2, 2, 1), 4)
 

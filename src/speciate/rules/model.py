@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import bisect
 import functools
 import math
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,12 +12,12 @@ import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.display import html_table
-from speciate.rules.conditions import CategorySet, Condition, Interval, quote
+from speciate.rules.conditions import Condition, quote
 from speciate.rules.drawing import plot_rules
 from speciate.rules.matching import Matcher
+from speciate.rules.saving import read_condition, write_condition
 from speciate.tables.model_files import Fields, schema_to_json
 from speciate.tables.table import Schema, Table
-from speciate.tables.words import quoted
 
 
 @dataclass(frozen=True)
@@ -181,7 +179,7 @@ class RuleList:
         """The whole model as JSON values."""
         rules = [
             {
-                "if": [_write_condition(condition, self.schema) for condition in rule.conditions],
+                "if": [write_condition(condition, self.schema) for condition in rule.conditions],
                 "then": rule.label,
                 "counts": list(rule.counts),
                 "weights": list(rule.weights),
@@ -205,7 +203,7 @@ class RuleList:
         columns = {spec.name: column for column, spec in enumerate(schema)}
         rules = []
         for rule in fields.records("rules"):
-            conditions = tuple(_read_condition(c, columns, schema) for c in rule.records("if"))
+            conditions = tuple(read_condition(c, columns, schema) for c in rule.records("if"))
             label = rule.integer("then", 0, len(classes) - 1)
             counts = tuple(rule.integers("counts", length=len(classes)))
             weights = tuple(rule.numbers("weights", len(classes)))
@@ -221,36 +219,3 @@ def _share_right(rule: Rule) -> str:
     """Rounded down, so that 100% means all."""
     rows = sum(rule.counts)
     return f"{1000 * rule.counts[rule.label] // rows / 10:g}%" if rows else ""
-
-
-def _write_condition(condition: Condition, schema: Schema) -> dict[str, Any]:
-    spec = schema[condition.column]
-    entry: dict[str, Any] = {"column": spec.name}
-    if isinstance(condition, CategorySet):
-        names = [spec.categories[code] for code in condition.listed if code >= 0]
-        entry["not_in" if condition.negated else "in"] = names
-    else:
-        bounds = {"above": condition.low, "at_most": condition.high}
-        entry |= {side: bound for side, bound in bounds.items() if math.isfinite(bound)}
-    return entry | {"missing": condition.missing}
-
-
-def _read_condition(entry: Fields, columns: dict[str, int], schema: Schema) -> Condition:
-    column, missing = columns.get(entry.text("column")), entry.flag("missing")
-    if column is None:
-        entry.refuse("column", "one of the model's columns")
-    spec, negated = schema[column], entry.has("not_in")
-    tests = {"not_in" if negated else "in"} if spec.kind == "category" else {"above", "at_most"}
-    for key in entry.data.keys() - {"column", "missing", *tests}:
-        entry.refuse(quoted(key), f"absent from this test of a {spec.kind}")
-    if spec.kind == "category":
-        key = tests.pop()
-        names = entry.texts(key)
-        codes = [bisect.bisect_left(spec.categories, name) for name in names]
-        if any(spec.categories[c : c + 1] != (n,) for c, n in zip(codes, names, strict=True)):
-            entry.refuse(key, "categories of its column")
-        return CategorySet(column, (*codes, -1) if missing != negated else tuple(codes), negated)
-    limit = 2.0**62 if spec.kind == "date" else sys.float_info.max  # later dates do not print
-    low = entry.number("above", -limit, limit) if entry.has("above") else -math.inf
-    high = entry.number("at_most", -limit, limit) if entry.has("at_most") else math.inf
-    return Interval(column, low, high, missing)

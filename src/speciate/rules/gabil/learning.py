@@ -9,10 +9,8 @@ from speciate.engine.optimize import maximize
 from speciate.engine.selection import ProportionateSelection, SigmaScaling
 from speciate.errors import InputError, check_count, check_probability
 from speciate.rules.gabil.examples import Examples, Outcome
-from speciate.rules.gabil.genome import (
-    GABILMutation,
-    RuleStrings,
-)
+from speciate.rules.gabil.genome import RuleStrings
+from speciate.rules.gabil.operators import GABILMutation
 from speciate.rules.tradeoff import shorter_lists
 from speciate.tables.table import Table
 
