@@ -16,9 +16,9 @@ def printable(text: str) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """The `printable` text, cut to at most so many characters."""
-    text = printable(text[: most + 1])
-    return text if len(text) <= most else text[: most - 1] + "…"
+    """The `printable` text in at most so many characters. Names often differ only at the end."""
+    text, tail = printable(text), most // 3
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[len(text) - tail :]}"
 
 
 def html_table(

@@ -33,7 +33,8 @@ def blank_axes(wanted: tuple[float, float], most: float) -> Any:
 def panels(rows: int = 1, columns: int = 1, inches: tuple[float, float] = CHART_INCHES) -> Any:
     """A flat array of axes on a new figure, each of so many `inches`."""
     size = columns * inches[0], rows * inches[1]
-    grid = pyplot().subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)[1]
+    figure, grid = pyplot().subplots(rows, columns, figsize=size, squeeze=False)
+    figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.1)
     return grid.ravel()
 
 
@@ -47,6 +48,15 @@ def chart(axes: Any, title: str, across: str, up: str) -> Any:
     axes.grid(color="0.92")
     axes.set_axisbelow(True)
     return axes
+
+
+def legend_below(axes: Any) -> None:
+    """Put the legend under the axes, for lines that may run anywhere."""
+    from matplotlib.transforms import offset_copy
+
+    under = offset_copy(axes.transAxes, axes.figure, y=-32, units="points")
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under}
+    axes.legend(frameon=False, ncols=3, fontsize=9, **place)
 
 
 def count_along(axis: Any) -> None:

@@ -7,7 +7,17 @@ import numpy as np
 from speciate.compiled.arrays import Array, FloatArray, IntArray
 from speciate.display import shortened
 from speciate.errors import InputError
-from speciate.pictures import BLUE, GREEN, GREY, ORANGE, chart, count_along, panels, thinned
+from speciate.pictures import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    chart,
+    count_along,
+    legend_below,
+    panels,
+    thinned,
+)
 
 MOST_PANELS = 24
 _MOST_MARKERS = 60
@@ -27,12 +37,12 @@ def plot_diversity(history: Array, takeover: int | None, axes: Any) -> Any:
     for values, colour, label in (
         (rows["diversity"], BLUE, "mean distance"),
         (rows["distinct"] / rows["members"], GREEN, "distinct genomes"),
-        (rows["commonest_share"], ORANGE, "the commonest genome"),
+        (rows["commonest_share"], ORANGE, "commonest genome"),
     ):
         marker = "o" if len(rows) == 1 else None
         axes.plot(rows["generation"], values, color=colour, label=label, marker=marker)
     axes.set_ylim(-0.02, 1.02)
-    axes.legend(frameon=False, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.14))
+    legend_below(axes)
     return axes
 
 
@@ -53,7 +63,7 @@ def plot_alleles(generations: IntArray, shares: FloatArray, title: str, axes: An
     )
     axes.grid(False)
     count_along(axes.yaxis)
-    axes.figure.colorbar(image, ax=axes, label="share of members")
+    axes.figure.colorbar(image, ax=axes, label="share of members with the allele")
     return axes
 
 
@@ -75,7 +85,7 @@ def plot_schemata(schemata: dict[str, Array], axes: Any) -> Any:
         raise InputError(f"{count} schemata need as many axes, not {len(axes)}.")
     for panel, (pattern, rows) in zip(axes, schemata.items(), strict=True):
         _plot_schema(pattern, thinned(rows), panel)
-    axes[0].legend(frameon=False, fontsize=9)
+    legend_below(axes[-1])
     return axes
 
 
@@ -92,10 +102,10 @@ def _plot_schema(pattern: str, rows: Array, axes: Any) -> None:
     if "bound" in (rows.dtype.names or ()):
         if not np.isnan(rows["exact"]).all():
             axes.plot(generations, rows["exact"], color=GREY, linewidth=1, label="expected")
-        label = "Holland's bound on the expectation"
+        label = "Holland's bound"
         axes.plot(generations, rows["bound"], "--", color=ORANGE, linewidth=1.2, label=label)
     else:
-        axes.plot([], [], " ", label="the schema theorem does not hold for this run")
+        axes.plot([], [], " ", label="(the schema theorem does not hold here)")
     top = max(axes.get_ylim()[1], 1)
     axes.set_ylim(-0.02 * top, top)
     count_along(axes.yaxis)

@@ -55,7 +55,7 @@ def plot_confusion(counts: Array, classes: tuple[str, ...], title: str) -> Any:
     side = min(3.6 + 0.3 * size, 12)
     names = [shortened(name, 24) for name in classes]
     room = 0.06 * max(map(len, names))
-    axes = panels(inches=(side + 1.8 + room, side + room / 2))[0]
+    axes = panels(inches=(side + 2.6 + room, side + room / 2))[0]
     chart(axes, title, "predicted class", "true class").grid(False)
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")

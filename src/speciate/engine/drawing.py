@@ -8,7 +8,17 @@ import numpy as np
 from speciate.compiled.arrays import Array, FloatArray
 from speciate.display import shortened
 from speciate.errors import InputError
-from speciate.pictures import BLUE, GREY, PLAIN, chart, count_along, panels, scatter, thinned
+from speciate.pictures import (
+    BLUE,
+    GREY,
+    PLAIN,
+    chart,
+    count_along,
+    legend_below,
+    panels,
+    scatter,
+    thinned,
+)
 
 _LOG_FROM = 1000  # the ratio of the highest value to the lowest
 _LARGEST = 1e300  # Matplotlib's ticks overflow beyond it
@@ -34,18 +44,21 @@ def plot_progress(
     axes = chart(axes, title, "evaluations", f"{name} ({_direction(signs[0])})")
     line = {"drawstyle": "steps-post", "marker": "o", "markersize": 4, "markevery": [-1]}
     axes.plot(spent, best, color=BLUE, linewidth=2, label="best so far", zorder=3, **line)
-    axes.plot(spent[:-1], mean, color=GREY, linewidth=1, label="population's mean")
+    axes.plot(spent[:-1], mean, color=GREY, linewidth=1, alpha=0.7, label="population's mean")
     shown = np.concatenate([best, mean])
     sizes = shown[shown > 0]
-    if signs[0] > 0 and len(sizes) and sizes.max() / _LOG_FROM > sizes.min():
-        if (shown <= 0).any():
-            axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(max(sizes.min(), 1e-100))))
-            axes.set_ylim(bottom=np.nanmin(shown))
+    is_error = signs[0] > 0 and len(sizes) and not (shown < 0).any()
+    if is_error and sizes.max() / _LOG_FROM > sizes.min():
+        if (shown == 0).any():
+            least = 10 ** np.floor(np.log10(max(sizes.min(), 1e-100 * sizes.max(), 1 / _LARGEST)))
+            decades = np.log10(sizes.max() / least)
+            axes.set_yscale("symlog", linthresh=least, linscale=max(1, decades / 8))
+            axes.set_ylim(bottom=-least / 4)
         else:
             axes.set_yscale("log")
     axes.set_xlim(0, 1.03 * max(evaluations, 1))
     count_along(axes.xaxis)
-    axes.legend(frameon=False, loc="upper right" if signs[0] > 0 else "lower right")
+    legend_below(axes)
     return axes
 
 
@@ -60,7 +73,7 @@ def plot_front(
         names = [f"objective {at + 1}" for at in range(count)]
     if isinstance(names, str) or len(names) != count:
         raise InputError(f"names needs a list of {count} names, one for each objective.")
-    title = f"Pareto front of {len(front):,}" if is_feasible else "No feasible genome; the nearest"
+    title = f"Pareto front ({len(front):,})" if is_feasible else "No genome is feasible"
     front = _drawable(front)
     if count > 3:
         return _plot_parallel(front, signs, [shortened(str(n), 24) for n in names], title, axes)

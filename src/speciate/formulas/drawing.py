@@ -21,8 +21,8 @@ _LEAST_ERROR = 1e-16  # about where rounding starts
 def plot_fit(formula: Formula, table: Table, y: FloatArray, axes: Any) -> Any:
     """The curve through the rows if the formula reads one number, else predicted against true."""
     target, title = formula.vocabulary.target, formula.to_text().split("\n")[0]
-    column, *others = [table.columns[at] for at in formula.columns] or [None]
-    if others or not isinstance(column, NumberColumn) or column.is_date or column.missing.any():
+    column = table.columns[formula.columns[0]] if len(formula.columns) == 1 else None
+    if not isinstance(column, NumberColumn) or column.is_date or column.missing.any():
         return plot_predictions(y, formula.predict(table), target, title, axes)
     axes = chart(axes, title, column.name, target)
     scatter(axes, column.values, y, label="rows")

@@ -32,19 +32,19 @@ def _label(model: RuleList, position: int) -> str:
 
 
 def plot_rules(model: RuleList, axes: Any) -> Any:
-    """A bar for each rule, in order. In a long list, the rules that decide least share a bar."""
+    """A bar for each rule, in order. In a long list, the rules that decide least are summed up."""
     rows = np.array([sum(rule.counts) for rule in model.rules])
     right = np.array([rule.counts[rule.label] if rule.counts else 0 for rule in model.rules])
     by_rows = np.argsort(-rows[:-1], kind="stable")
     shown, others = sorted(by_rows[:_MOST_RULES].tolist()), by_rows[_MOST_RULES:]
     bars = [(_label(model, at), rows[at], right[at]) for at in [*shown, len(rows) - 1]]
     if len(others):
-        pooled = counted(len(others), "other rule"), rows[others].sum(), right[others].sum()
-        bars.insert(-1, pooled)
+        rest = f"{counted(len(others), 'smaller rule')}: {counted(rows[others].sum(), 'row')}"
+        bars.append((f"Not shown, {rest}, {right[others].sum():,} right", 0, 0))
     labels, totals, rights = zip(*bars, strict=True)
     heights = np.array([label.count("\n") + 2 for label in labels])
     places = heights.cumsum() - heights / 2
-    axes = panels(inches=(10, 1.3 + _LINE_INCHES * heights.sum()))[0] if axes is None else axes
+    axes = panels(inches=(10.5, 1.5 + _LINE_INCHES * heights.sum()))[0] if axes is None else axes
     title = f"{counted(len(rows) - 1, 'rule')} for {shortened(quote(model.target), 24)}"
     chart(axes, title, "training rows that the rule decides", "")
     axes.barh(places, rights, 1.3, color=BLUE, label="right")
@@ -54,7 +54,10 @@ def plot_rules(model: RuleList, axes: Any) -> Any:
         for good, total in zip(rights, totals, strict=True)
     ]
     axes.bar_label(wrong, notes, padding=4, size=8, color="0.3")
-    axes.set_yticks(places, labels, size=9, **PLAIN)
+    # Tick labels end at the axis, so equal widths make them start in line.
+    width = max(len(line) for label in labels for line in label.split("\n"))
+    padded = ["\n".join(line.ljust(width) for line in label.split("\n")) for label in labels]
+    axes.set_yticks(places, padded, size=9, family="monospace", **PLAIN)
     axes.tick_params(axis="y", length=0)
     axes.set(xlim=(0, 1.35 * max(*totals, 1)), ylim=(heights.sum(), 0))
     axes.grid(False, axis="y")
