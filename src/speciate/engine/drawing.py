@@ -21,6 +21,7 @@ from speciate.pictures import (
 )
 
 _LOG_FROM = 1000  # the ratio of the highest value to the lowest
+_MOST_JOINED = 100
 _LARGEST = 1e300  # Matplotlib's ticks overflow beyond it
 
 
@@ -44,7 +45,10 @@ def plot_progress(
     axes = chart(axes, title, "evaluations", f"{name} ({_direction(signs[0])})")
     line = {"drawstyle": "steps-post", "marker": "o", "markersize": 4, "markevery": [-1]}
     axes.plot(spent, best, color=BLUE, linewidth=2, label="best so far", zorder=3, **line)
-    axes.plot(spent[:-1], mean, color=GREY, linewidth=1, alpha=0.7, label="population's mean")
+    # Methods that take turns between searches have a mean that jumps, which a line would smear.
+    style = ".-" if len(mean) <= _MOST_JOINED else "."
+    label = "population's mean"
+    axes.plot(spent[:-1], mean, style, color=GREY, linewidth=1, markersize=2.5, label=label)
     shown = np.concatenate([best, mean])
     sizes = shown[shown > 0]
     is_error = signs[0] > 0 and len(sizes) and not (shown < 0).any()
@@ -54,6 +58,7 @@ def plot_progress(
             decades = np.log10(sizes.max() / least)
             axes.set_yscale("symlog", linthresh=least, linscale=max(1, decades / 8))
             axes.set_ylim(bottom=-least / 4)
+            axes.yaxis.get_major_locator().set_params(numticks=8)
         else:
             axes.set_yscale("log")
     axes.set_xlim(0, 1.03 * max(evaluations, 1))

@@ -58,7 +58,7 @@ def plot_rules(model: RuleList, axes: Any) -> Any:
     width = max(len(line) for label in labels for line in label.split("\n"))
     padded = ["\n".join(line.ljust(width) for line in label.split("\n")) for label in labels]
     axes.set_yticks(places, padded, size=9, family="monospace", **PLAIN)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=10)
     axes.set(xlim=(0, 1.35 * max(*totals, 1)), ylim=(heights.sum(), 0))
     axes.grid(False, axis="y")
     count_along(axes.xaxis)
