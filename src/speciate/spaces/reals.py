@@ -60,7 +60,7 @@ def _convert_rows(genes: Genes, values: FloatArray, scales: FloatArray) -> None:
 
 def _check_bound(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise InputError(f"{name} must be a number, not {value!r}.")
+        raise InputError(f"{name} must be a number, not {value!r:.80}.")
     bound = value.item() if isinstance(value, np.generic) else value
     if not abs(bound) <= sys.float_info.max:  # type: ignore[operator]
         raise InputError(f"{name} must be finite, not {value!s:.80}.")
