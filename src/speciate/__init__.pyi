@@ -102,6 +102,7 @@ from .spaces.trees.operators import ConstantMutation as ConstantMutation
 from .spaces.trees.operators import HoistMutation as HoistMutation
 from .spaces.trees.operators import PointMutation as PointMutation
 from .spaces.trees.operators import SubtreeCrossover as SubtreeCrossover
+from .spaces.trees.operators import SubtreeExchange as SubtreeExchange
 from .spaces.trees.operators import SubtreeMutation as SubtreeMutation
 from .spaces.trees.operators import TreeMutation as TreeMutation
 from .spaces.trees.primitives import Constants as Constants

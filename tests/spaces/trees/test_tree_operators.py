@@ -76,11 +76,12 @@ def random_space(seed):
 @pytest.mark.parametrize("seed", range(60))
 def test_no_operator_leaves_the_space(seed):
     space = random_space(seed)
-    cross, mutate = sp.SubtreeCrossover().bind(space, 1), sp.TreeMutation(1).bind(space, 1)
+    crosses = [kind().bind(space, 1) for kind in (sp.SubtreeCrossover, sp.SubtreeExchange)]
+    mutate = sp.TreeMutation(1).bind(space, 1)
     genes, draw = space.sample(seed, 30), np.random.default_rng(seed)
     for key in range(8):
         children = np.full_like(genes, -1)
-        cross(15, key, 0.9, genes, draw.integers(30, size=30), children)
+        crosses[key % 2](15, key, 0.9, genes, draw.integers(30, size=30), children)
         for row in (*genes, *children):
             check_row(space, row)
         mutate(30, 100 + key, genes := children)
@@ -180,6 +181,22 @@ def test_crossover_picks_evenly_among_the_branches_that_fit(limits, inner):
         cuts = koza(host, range(host.size), inner)
         expected = grafts(host, donor, cuts, lambda _, n=donor.size: range(n), inner)
         assert_distribution(children, expected)
+
+
+def test_an_exchange_swaps_one_pair_of_subtrees():
+    space = Trees(PLAIN, max_size=7)
+    mother, father = space.parse("(f (h x) y)"), space.parse("(g (f x x) (h y))")
+    expected = Counter()
+    for hers, share in koza(mother, range(mother.size), 0.7).items():
+        lost = mother.subtree(hers)
+        fitting = [n for n in range(6) if mother.size - lost.size + father.subtree(n).size <= 7]
+        for his, chance in koza(father, fitting, 0.7).items():
+            gained = father.subtree(his)
+            fits = father.size - gained.size + lost.size <= 7
+            son = father.replace(his, lost) if fits else father
+            expected[mother.replace(hers, gained), son] += share * chance
+    broods = crossed(sp.SubtreeExchange(0.7), space, mother, father)
+    assert_distribution(zip(*broods, strict=True), expected)
 
 
 def test_hoist_lifts_a_branch_of_the_same_type():

@@ -41,12 +41,26 @@ class SubtreeCrossover(Crossover):
 
     inner: float = 0.9
 
+    exchanges: ClassVar[bool] = False
+
     def __post_init__(self) -> None:
         settle(self, inner=check_probability("inner", self.inner))
 
     def bind(self, space: Space, threads: int) -> Cross:
         grammar = _trees(self, space).grammar
-        return each_pair(cross_trees, threads, grammar, self.inner, working_memory(grammar))
+        work = working_memory(grammar)
+        return each_pair(cross_trees, threads, grammar, self.inner, self.exchanges, work)
+
+
+@dataclass(frozen=True)
+class SubtreeExchange(SubtreeCrossover):
+    """Koza's crossover: choose a node in each parent, and exchange their subtrees.
+
+    The second node is one whose subtree fits the first parent. If the second child would then
+    break the limits, it is a copy.
+    """
+
+    exchanges = True
 
 
 @dataclass(frozen=True)

@@ -47,18 +47,25 @@ def _graft(
     stream: Stream,
     grammar: Grammar,
     host: IntArray,
+    cut: int,
     donor: IntArray,
+    start: int,
+    count: int,
     child: IntArray,
     inner: float,
     path: IntArray,
-) -> None:
+) -> int:
+    """Put at the host's `cut` one of the donor's `count` nodes from `start`, and return it.
+
+    If none fits, the child is a copy, and the node is 0.
+    """
     width = grammar.max_size + 1
-    cut = any_node(stream, host, stream.chance(inner))
     depth, kind = locate(grammar, host, cut, path)
     room, levels = width - 1 - host[0] + subtree_size(host[cut]), grammar.max_depth - depth
     is_inner, work = stream.chance(inner), at(path, width)
-    found = choose(stream, grammar, donor, 1, donor[0], is_inner, kind, room, levels, work)
+    found = choose(stream, grammar, donor, start, count, is_inner, kind, room, levels, work)
     splice(host, cut, path, depth, at(donor, found) if found else at(host, cut), child, width)
+    return found
 
 
 @kernel(inline=True)
@@ -70,12 +77,24 @@ def cross_trees(
     son: IntArray,
     tables: Grammar,
     inner: float,
+    exchange: bool,
     work: IntArray,
 ) -> None:
-    """Each child is one parent with a subtree replaced by a branch of the other that fits."""
+    """Each child is one parent with a subtree replaced by a branch of the other that fits.
+
+    With `exchange`, the son gets the subtree that the daughter lost, in place of the one she got.
+    """
     grammar, first, second = by_reference(tables), at(mother, 0), at(father, 0)
-    _graft(stream, grammar, first, second, at(daughter, 0), inner, at(work, 0))
-    _graft(stream, grammar, second, first, at(son, 0), inner, at(work, 0))
+    path = at(work, 0)
+    hers = any_node(stream, first, stream.chance(inner))
+    his = _graft(stream, grammar, first, hers, second, 1, second[0], at(daughter, 0), inner, path)
+    if not exchange:
+        his = any_node(stream, second, stream.chance(inner))
+        _graft(stream, grammar, second, his, first, 1, first[0], at(son, 0), inner, path)
+    elif his:
+        _graft(stream, grammar, second, his, first, hers, 1, at(son, 0), inner, path)
+    else:
+        move(at(son, 0), second, grammar.max_size + 1)
 
 
 @kernel(inline=True)
