@@ -13,7 +13,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from time import perf_counter
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -21,23 +21,15 @@ from speciate.compiled.arrays import Array
 from speciate.engine import history
 from speciate.engine.archive import pack, unpack
 from speciate.engine.fitness import Evaluate
+from speciate.engine.flattening import check_start, flatten, restore, whole_number
 from speciate.engine.method import Strategy
-from speciate.engine.state import Population, Problem, State
-from speciate.engine.stored import ANY, Stored, require, within
+from speciate.engine.state import Problem, State
+from speciate.engine.stored import Stored, require
 from speciate.errors import InputError
 from speciate.files import write_atomically
 
 VERSION = 1
 _MAGIC = b"speciate checkpoint "
-_ARRAYS = ("brood", "brood_scores", "best_genes", "best_scores", "record", "landmark")
-_COUNTERS = (
-    "scored",
-    "generations",
-    "evaluations",
-    "failures",
-    "gain_generation",
-    "gain_evaluations",
-)
 _MOST_HEADER_BYTES = 2**24
 _SHORTEST_WAIT, _LONGEST_WAIT = 1.0, 5.0
 
@@ -64,52 +56,6 @@ def describe(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     return "function" if callable(value) else type(value).__name__
-
-
-def _flatten(state: State, prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
-    """Add the state's arrays to `arrays`, and return its counters."""
-    population = state.population
-    own = {name: getattr(state, name) for name in _ARRAYS} | {
-        "genes": population.genes,
-        "scores": population.scores,
-        "brood_scores": state.brood_scores[: state.scored],
-        "history": state.history[: state.generations - state.first_row],
-        "lessons": np.concatenate([np.empty((0, len(state.record) + 1)), *state.lessons]),
-    }
-    own |= {f"memory.{name}": array for name, array in population.memory.items()}
-    arrays |= {prefix + name: array for name, array in own.items()}
-    return {name: getattr(state, name) for name in _COUNTERS} | {"key": population.key}
-
-
-def _whole_number(value: object, high: int = 2**53) -> int:
-    require(type(value) is int and 0 <= value <= high)
-    return cast(int, value)
-
-
-def _restore(header: dict[str, Any], stored: Stored, columns: int, first_row: int) -> State:
-    """The reverse of `_flatten`, for a history with so many columns."""
-    problem, counters = stored.problem, {name: _whole_number(header[name]) for name in _COUNTERS}
-    genes, brood = stored.genes("genes", ANY), stored.genes("brood", ANY)
-    scored, generations = counters["scored"], counters["generations"]
-    require(scored <= len(brood) and counters["gain_generation"] <= generations)
-    brood_scores = np.empty((len(brood), problem.score_columns))
-    brood_scores[:scored] = stored.scores("brood_scores", scored)
-    rows = stored.array("history", generations - first_row, columns)
-    within(rows[:, 0], 0, counters["evaluations"])
-    key, memory = _whole_number(header["key"], 2**62 + 2**60), stored.under("memory.").arrays
-    return State(
-        population=Population(key, genes, stored.scores("scores", len(genes)), dict(memory)),
-        brood=brood,
-        brood_scores=brood_scores,
-        best_genes=stored.genes("best_genes", range(2)),
-        best_scores=stored.scores("best_scores"),
-        record=stored.scores("record"),
-        landmark=stored.array("landmark", ANY, len(problem.signs)),
-        history=rows,
-        lessons=[stored.array("lessons", ANY, problem.score_columns + 1)],
-        first_row=first_row,
-        **counters,
-    )
 
 
 class Checkpoint:
@@ -143,10 +89,10 @@ class Checkpoint:
         if not self._witness and len(state.best_genes):
             self._witness = {"witness_genes": state.best_genes, "witness_scores": state.best_scores}
         arrays: dict[str, Any] = dict(self._witness)
-        header = _flatten(state, "", arrays) | {"identity": self._identity, "seed": seed}
+        header = flatten(state, "", arrays) | {"identity": self._identity, "seed": seed}
         if state.islands:
             header["islands"] = [
-                _flatten(island, f"island.{number}.", arrays)
+                flatten(island, f"island.{number}.", arrays)
                 for number, island in enumerate(state.islands)
             ]
         arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -171,10 +117,10 @@ class Checkpoint:
                 if header["identity"][name] != digest:
                     also = " or other islands" if name == "method" else ""
                     raise self._refusal(f"is from a run with another {name}{also}")
-            own_seed = _whole_number(header["seed"], 2**128)
+            own_seed = whole_number(header["seed"], 2**128)
             if seed not in (None, own_seed):
                 raise self._refusal(f"is from a run with another seed, {own_seed}")
-            state = _restore(header, stored, len(history.COLUMNS), 0)
+            state = restore(header, stored, len(history.COLUMNS), 0)
             if len(state.best_genes) or "witness_genes" in stored:
                 self._witness = {
                     "witness_genes": stored.genes("witness_genes", len(state.best_genes)),
@@ -191,7 +137,7 @@ class Checkpoint:
             number, rest = name.split(".", 1)
             own.setdefault(number, {})[rest] = array
         return [
-            _restore(header, Stored(self.problem, own[str(at)]), history.ISLAND_COLUMNS, first_row)
+            restore(header, Stored(self.problem, own[str(at)]), history.ISLAND_COLUMNS, first_row)
             for at, header in zip(range(self.problem.islands), headers, strict=True)
         ]
 
@@ -200,13 +146,10 @@ class Checkpoint:
         with self._refusing_damage():
             for each in state.islands or [state]:
                 population = each.population
-                require(bool(len(population.genes)) == bool(each.generations))
-                counts = population.counts.values()
-                require(all(cell.shape == (1,) and cell.dtype == np.int64 for cell in counts))
                 if each.generations:
                     strategy.check(Stored(self.problem, population.memory), population, each.brood)
                 else:
-                    require(self.problem.noisy or len(population.memory) == len(counts))
+                    check_start(self.problem, strategy, population, each.brood)
 
     @contextlib.contextmanager
     def _refusing_damage(self) -> Iterator[None]:

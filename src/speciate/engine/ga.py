@@ -12,6 +12,7 @@ from speciate.engine.niching import FitnessSharing
 from speciate.engine.scores import lowest
 from speciate.engine.selection import Selection, TournamentSelection
 from speciate.engine.state import CROSS, MUTATE, SELECT, SELECT_AGAIN, SHRINK, Population, Problem
+from speciate.engine.stored import Stored, require
 from speciate.engine.survival import Generational, Survival
 from speciate.errors import InputError, check_count, check_kind, check_probability, settle
 from speciate.spaces.operators import Crossover, Mutation
@@ -126,3 +127,9 @@ class Breeder(Strategy):
 
     def survivors(self, population: Population) -> IntArray:
         return self.recipe.survival.survivors(self.problem, population)
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        size = self.recipe.population
+        require(len(population.genes) == size and len(brood) in (0, self.offspring))
+        if "ranked" in memory:
+            memory.array("standing", size)

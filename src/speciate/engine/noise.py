@@ -6,6 +6,7 @@ from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.engine.method import Strategy
 from speciate.engine.scores import VIOLATION, standing
 from speciate.engine.state import Population, Problem
+from speciate.engine.stored import Stored, require
 from speciate.spaces.space import Genes
 
 _FEWEST_TRIALS, _MOST_TRIALS = 2, 16
@@ -96,3 +97,17 @@ class Rescoring(Strategy):
             memory.update(
                 champion_genes=genes, champion_scores=mean, champion_count=np.array(count)
             )
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        if "champion_genes" in memory or "champion_scores" in memory or "champion_count" in memory:
+            memory.genes("champion_genes", 1)
+            memory.scores("champion_scores")
+            count = memory.arrays["champion_count"]  # a whole number or a float
+            require(count.shape == () and 1 <= count <= 2**53)
+        memory.numbers("sample_counts", len(population.genes), low=0)
+        if len(brood):
+            edges = memory.integers("brood_parts", 4, low=1, high=len(brood))
+            require((np.diff(edges) >= 0).all())
+            memory.integers("rescored", edges[1] - edges[0], high=len(population.genes) - 1)
+            brood = brood[: edges[0]]
+        self.strategy.check(memory, population, brood)

@@ -11,9 +11,10 @@ from speciate.compiled.stream import Stream
 from speciate.engine.method import Method, Strategy
 from speciate.engine.methods.comparing import Score, lead, ranking, require_one_objective, score_of
 from speciate.engine.methods.reals import covariance
-from speciate.engine.methods.reals.cmaes import LONGEST_FULL, usual_population
+from speciate.engine.methods.reals.cmaes import LONGEST_FULL, check_distribution, usual_population
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import MUTATE, SAMPLE, SELECT, Population, Problem
+from speciate.engine.stored import SOME, Stored, require
 from speciate.networks.wiring.genome import MAX_WEIGHT, Shape, add_unit, rewire
 from speciate.networks.wiring.space import Wirings
 from speciate.spaces.operators import each_genome, require_space
@@ -183,6 +184,29 @@ class _Tuner(Strategy):
             if score_of(memory["records"], 0) <= score_of(population.scores, _CHAMPION):
                 memory.update({f"paused_{name}": memory[name].copy() for name in _TUNING})
             memory["step"] = np.array(0.0)
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        require(len(population.genes) == 2)
+        memory.genes("explorer")
+        memory.array("next_step")
+        memory.array("origin", 1, 2)
+        memory.integers("turn")
+        size = self._check_tuning(memory)
+        require(len(brood) in (0, size) or not memory.array("step"))
+        if memory.integers("age"):
+            memory.array("reviewed", 2, 2)
+        if (paused := memory.under("paused_")).arrays:
+            paused.array("records", 2, 2)
+            self._check_tuning(paused)
+
+    def _check_tuning(self, tuning: Stored) -> int:
+        """Returns the size of its broods."""
+        length = len(tuning.integers("cells", SOME, low=1, high=self.space.width - 1))
+        require(tuning.array("hidden").item() in range(self.space.max_hidden + 1))
+        tuning.array("step")
+        if tuning.integers("age"):
+            tuning.array("records", 2, 2)
+        return check_distribution(tuning, length, length > LONGEST_FULL)
 
 
 def _resume(population: Population) -> None:

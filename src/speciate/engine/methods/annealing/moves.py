@@ -35,6 +35,8 @@ class Moves(NamedTuple):
     """`locate(genome, places)` prepares for `draw` and `transfer`."""
     transfer: Callable[..., bool]
     """`transfer(move, genome, other, places)` rewrites a move for `other`, if it still fits."""
+    allows: Callable[[IntArray, Array], bool]
+    """`allows(move, genome)` says, in plain Python, whether a move from a file can be applied."""
     view: Callable[[Genes], Array]
     shares: tuple[float, ...]
     """How much each kind of move is used before anything is known."""

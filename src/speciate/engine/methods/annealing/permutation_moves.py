@@ -197,6 +197,15 @@ def _transfer(move: IntArray, order: Array, other: Array, places: IntArray) -> b
     return turns % 4 == 0 and move[0] <= move[1] <= move[2] <= move[3]
 
 
+def _allows(move: IntArray, order: Array) -> bool:
+    start, left, right, stop, flag = move.tolist()
+    return bool(
+        0 <= start <= left <= right <= stop <= len(order)
+        and stop - start > 1
+        and 0 <= flag <= _REVERSE_RIGHT
+    )
+
+
 def permutation_moves(space: Permutation) -> Moves:
     """Inversions, swaps, insertions and exchanges of segments."""
     length = space.length
@@ -206,6 +215,7 @@ def permutation_moves(space: Permutation) -> Moves:
         terms=_terms,
         locate=locate,
         transfer=_transfer,
+        allows=_allows,
         view=space.orders,
         shares=_SHARES,
         models=4,

@@ -11,10 +11,14 @@ from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import specialise
 from speciate.engine.method import Method, Strategy
 from speciate.engine.methods.annealing.choosing import (
+    EFFECT,
+    KIND,
     KIND_CELLS,
+    MODEL,
     PLAN_CELLS,
     SHARE,
     SUM_CELLS,
+    TRIALS,
     breeding_loop,
     review,
 )
@@ -41,6 +45,7 @@ from speciate.engine.methods.comparing import require_one_objective
 from speciate.engine.methods.metropolis import QUENCH
 from speciate.engine.scores import VIOLATION, is_better, lowest
 from speciate.engine.state import MUTATE, SAMPLE, SURVIVE, Population, Problem
+from speciate.engine.stored import SOME, Stored, require, within
 from speciate.spaces.operators import require_space
 from speciate.spaces.permutation import Permutation
 from speciate.spaces.space import Genes
@@ -197,3 +202,22 @@ class _Annealer(Strategy):
         share = spent / length
         gauges[SPENT] = spent
         gauges[UPHILL] = heat * math.exp(-_COOLING * share) if share < QUENCH else 0
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        moves, gauges = self.moves, memory.array("gauges", GAUGES)
+        require(len(population.genes) == 2 and gauges[IS_MERGED] in (0, 1))
+        within(gauges[ACCEPTED], 1e-4, 1)
+        within(gauges[SPENT:], 0, 1e300)
+        kinds = memory.array("kinds", len(moves.shares), KIND_CELLS)
+        within(kinds[:, [SHARE, TRIALS, EFFECT]], 0, 2**53)
+        within(kinds[:, MODEL], 0, moves.models - 1)
+        memory.array("sums", len(kinds), moves.models, SUM_CELLS)
+        memory.array("weights", moves.models, SOME, dtype=np.float32)
+        memory.array("tried", SOME, dtype=np.int32)
+        memory.integers("hints", *moves.hints, high=moves.items - 1)
+        base = moves.view(memory.genes("base", 1))[0, : moves.length]
+        plans = memory.array("plans", _LARGEST_BROOD, PLAN_CELLS, dtype=np.int64)
+        require(len(brood) <= _LARGEST_BROOD)
+        for plan in plans[int(gauges[IS_MERGED]) : len(brood) if gauges[LENGTH] else 0]:
+            within(plan[KIND], -1, len(kinds) - 1)
+            require(plan[KIND] < 0 or moves.allows(plan[:MOVE_CELLS], base))

@@ -91,12 +91,17 @@ def _transfer(move: IntArray, members: IntArray, other: IntArray, places: IntArr
 
 def subset_moves(space: Subset) -> Moves:
     """Replacements of one member."""
+
+    def allows(move: IntArray, members: IntArray) -> bool:
+        return move[0] in members and move[1] not in members and bool(0 <= move[1] < space.items)
+
     return Moves(
         draw=_draw,
         apply=_apply,
         terms=_terms,
         locate=_locate,
         transfer=_transfer,
+        allows=allows,
         view=np.asarray,
         shares=_SHARES,
         models=3,

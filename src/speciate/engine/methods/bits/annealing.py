@@ -12,6 +12,7 @@ from speciate.engine.method import Strategy
 from speciate.engine.methods.metropolis import allowed_rise, increase
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import MUTATE, SURVIVE, Population
+from speciate.engine.stored import Stored, require, within
 from speciate.spaces.bits import Bits, flip_bit
 from speciate.spaces.space import Genes
 
@@ -133,3 +134,10 @@ class Annealer(Strategy):
             walk[_AGE:] = 0
             walk[_SPAN] = min(max(2 * span, _FIRST_SWEEPS * length), _MOST_SWEEPS * length)
             shuffle(population.key + MUTATE, memory["sweep"])
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        length, walk = self.space.length, memory.array("walk", _CELLS)
+        memory.genes("walker")
+        memory.integers("sweep", length, high=length - 1)
+        within(walk[_CURSOR], 0, length - 1)
+        require(walk[_IS_MERGED] in (0, 1) and len(brood) in (0, self.brood))

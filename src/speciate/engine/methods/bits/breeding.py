@@ -13,6 +13,7 @@ from speciate.engine.methods.bits.effects import CELLS, DIFFERENCE, ERROR, learn
 from speciate.engine.scores import COST, VIOLATION, lowest
 from speciate.engine.selection import TournamentSelection
 from speciate.engine.state import CROSS, MUTATE, SAMPLE, SELECT, Population, Problem
+from speciate.engine.stored import Stored, within
 from speciate.spaces.bits import Bits, flip_bit
 from speciate.spaces.exchange import UniformCrossover
 from speciate.spaces.space import Genes
@@ -138,3 +139,10 @@ class Breeding(Strategy):
             rows = rows[:0]
         population.genes = np.concatenate([population.genes[:1], genes.take(rows, 0)])
         population.scores = np.concatenate([population.scores[:1], member_scores.take(rows, 0)])
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        memory.array("seen", _REMEMBERED, dtype=np.uint64)
+        for name in ("disputes", "effects", "fitted"):
+            memory.array(name, self.space.length)
+        memory.array("fit", CELLS)
+        within(memory.array("breeding", 5)[0], _FIRST_SIZE, _LARGEST_SIZE)

@@ -16,6 +16,7 @@ from speciate.engine.method import Strategy
 from speciate.engine.methods.bits.linkage import linkage_tree
 from speciate.engine.scores import is_better, lowest, standing
 from speciate.engine.state import CROSS, MUTATE, SAMPLE, SELECT, Population
+from speciate.engine.stored import ANY, SOME, Stored, require, within
 from speciate.spaces.bits import Bits
 from speciate.spaces.space import Genes
 
@@ -173,6 +174,25 @@ class Pyramid(Strategy):
             memory["stage"][0] = _NEW
         else:
             _begin(memory, level, *linkage_tree(key + SELECT, memory[name]))
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        stage = memory.integers("stage", 1, low=_NEW, high=_LEVELS - 1).item()
+        size = len(memory.genes("cohort", range(1 if stage == _NEW else 2, _COHORT + 2)))
+        memory.scores("standings", size)
+        owners = memory.integers("owners", 2 * _BROOD + _COHORT)
+        for level in range(_LEVELS):
+            if level == stage or f"level_{level}" in memory:
+                memory.genes(f"level_{level}", SOME)
+        if stage == _NEW:
+            require(len(brood) in (0, _COHORT))
+            return
+        require(len(brood) <= len(owners))
+        within(owners[: len(brood)], 0, size - 1)
+        memory.genes("spare", size)
+        memory.integers("cursors", size)
+        links, groups = memory.integers("links", ANY, 2), memory.integers("groups", ANY, 2)
+        within(links, 0, np.array([self.space.length - 1, len(links) - 1]))
+        within(groups, 0, np.array([len(links) - 1, len(links)]))
 
 
 def _begin(memory: dict[str, Array], stage: int, links: IntArray, groups: IntArray) -> None:

@@ -14,6 +14,7 @@ from speciate.engine.methods.bits.pyramid import Pyramid
 from speciate.engine.methods.comparing import require_one_objective
 from speciate.engine.scores import is_better, lowest
 from speciate.engine.state import Population, Problem
+from speciate.engine.stored import Stored, require, within
 from speciate.errors import InputError
 from speciate.spaces.bits import Bits
 from speciate.spaces.operators import require_space
@@ -124,3 +125,12 @@ class _Race(Strategy):
         population.memory.update(ledger=ledger, marks=marks, lane=np.zeros(1, np.int64))
         for searcher in self.searchers:
             searcher.start(population)
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        require(len(population.genes))
+        count = len(self.searchers)
+        turn = memory.integers("lane", 1, high=count - 1).item()
+        within(memory.array("ledger", count, _COLUMNS)[:, _SPENT], 0, 2**53)
+        memory.array("marks", count, _MARKS, 2)
+        for at, searcher in enumerate(self.searchers):
+            searcher.check(memory, population, brood if at == turn else brood[:0])

@@ -13,6 +13,7 @@ from speciate.engine.methods.mixed.repeats import seen_at
 from speciate.engine.methods.mixed.searcher import Memory, Searcher
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import CROSS, MUTATE, SURVIVE
+from speciate.engine.stored import Stored, require, within
 from speciate.spaces.operators import copy_row
 
 # The walk's state: the evaluations in this round, the round's number, the temperature, the price
@@ -149,6 +150,15 @@ class Annealer(Searcher):
         if progress >= 1:
             state[_AGE], state[_ROUND] = 0, rounds + 1
             np.maximum(memory["walk_steps"], 1e-3, out=memory["walk_steps"])
+
+    def check(self, memory: Stored, brood: int) -> None:
+        if "walk" in memory or brood:
+            state = memory.array("walk", 5)
+            within(state[[_AGE, _ROUND]], 0, 2**53)
+            require(state[_IS_MERGED] in (0, 1))
+            memory.array("walk_steps", len(self.layout.usual_steps))
+            memory.genes("walker", 2, dtype=np.int64)
+            memory.scores("walker_scores")
 
 
 def _first_penalty(own: FloatArray, scores: FloatArray) -> float:

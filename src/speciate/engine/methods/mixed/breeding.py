@@ -10,6 +10,7 @@ from speciate.engine.methods.mixed.layout import Layout
 from speciate.engine.methods.mixed.searcher import Memory, Searcher
 from speciate.engine.scores import standing
 from speciate.engine.state import CROSS, LEARN, MUTATE, SAMPLE, SELECT
+from speciate.engine.stored import Stored, require
 from speciate.spaces.mixed import block_key
 
 _PATIENCE = 25  # generations without a better median
@@ -96,3 +97,8 @@ class Breeding(Searcher):
         best = standing(scores).argsort(kind="stable")[:size]
         memory["members"], memory["members_scores"] = rows[best], scores[best]
         memory["members_idle"] = np.array(0)
+
+    def check(self, memory: Stored, brood: int) -> None:
+        size = len(memory.arrays["members"])
+        if "accounts" in memory and memory.integers("members_idle") <= _PATIENCE:
+            require(brood in (0, size) or size < self.size)

@@ -12,6 +12,7 @@ from speciate.engine.methods.comparing import ranking
 from speciate.engine.methods.mixed.genes import KIND, LABEL, gap, read, shifted, write
 from speciate.engine.methods.mixed.searcher import Memory, Searcher
 from speciate.engine.state import CROSS, MUTATE
+from speciate.engine.stored import SOME, Stored
 from speciate.spaces.operators import copy_row
 
 _ELITE, _BROOD = 64, 32
@@ -57,3 +58,6 @@ class EliteDifferences(Searcher):
             rows, scores = np.concatenate([rows, memory["elite"]]), np.concatenate([scores, kept])
         order = ranking(scores)[:_ELITE]
         memory["elite"], memory["elite_scores"] = rows.take(order, 0), scores.take(order, 0)
+
+    def check(self, memory: Stored, brood: int) -> None:
+        memory.scores("elite_scores", len(memory.genes("elite", SOME, dtype=np.int64)))

@@ -7,6 +7,7 @@ import numpy as np
 from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.engine.method import Method, Strategy
 from speciate.engine.state import Population, Problem
+from speciate.engine.stored import Stored
 from speciate.spaces.mixed import Mixed
 from speciate.spaces.reals import Reals
 from speciate.spaces.space import Genes, Space
@@ -39,15 +40,14 @@ class Joined(Method):
 
     def bind(self, problem: Problem) -> Strategy:
         initial = None if problem.initial is None else problem.initial.view(self.space.dtype)
-        inner = self.method.bind(replace(problem, space=self.space, initial=initial))
-        return _Viewed(inner, self.space.dtype, problem.space.dtype)
+        inner = replace(problem, space=self.space, initial=initial)
+        return _Viewed(self.method.bind(inner), inner, problem.space.dtype)
 
 
 class _Viewed(Strategy):
-    def __init__(
-        self, strategy: Strategy, inner: type[np.generic], outer: type[np.generic]
-    ) -> None:
-        self.strategy, self.inner, self.outer = strategy, inner, outer
+    def __init__(self, strategy: Strategy, problem: Problem, outer: type[np.generic]) -> None:
+        self.strategy, self.problem = strategy, problem
+        self.inner, self.outer = problem.space.dtype, outer
 
     def propose(self, population: Population) -> Genes:
         population.genes = population.genes.view(self.inner)
@@ -69,3 +69,7 @@ class _Viewed(Strategy):
 
     def survivors(self, population: Population) -> IntArray:
         return self.strategy.survivors(replace(population, genes=population.genes.view(self.inner)))
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        viewed = replace(population, genes=population.genes.view(self.inner))
+        self.strategy.check(replace(memory, problem=self.problem), viewed, brood.view(self.inner))

@@ -17,6 +17,7 @@ from speciate.engine.methods.mixed.repeats import SEEN_PLACES
 from speciate.engine.methods.mixed.searcher import Searcher
 from speciate.engine.methods.mixed.surrogate import EVALUATIONS, MOST_GENES, Surrogate
 from speciate.engine.state import MUTATE, Population, Problem
+from speciate.engine.stored import SOME, Stored, require
 from speciate.spaces.space import Genes
 
 _FIRST_GENERATION = 16
@@ -126,3 +127,16 @@ class _Portfolio(Strategy):
             self.least_shares[self.searchers[turn]] + 2 * merit
         )
         accounts[_GAINS, turn], accounts[_SPENT, turn] = gains[turn], spent[turn]
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        require(len(population.genes))
+        memory.scores("members_scores", len(memory.genes("members", SOME, dtype=np.int64)))
+        memory.genes("leader", 1, dtype=np.int64)
+        memory.scores("leader_scores")
+        memory.array("seen", SEEN_PLACES, dtype=np.int64)
+        memory.numbers("age", 1, low=0)
+        if "accounts" in memory or not self.opening:
+            memory.numbers("accounts", 3, len(self.searchers), low=0)
+        turn = self._turn(population)
+        for at, searcher in enumerate([self.surrogate, *self.searchers], -1):
+            searcher.check(memory, len(brood) * (at == turn))

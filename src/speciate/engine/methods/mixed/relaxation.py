@@ -11,6 +11,7 @@ from speciate.engine.methods.mixed.layout import Layout
 from speciate.engine.methods.mixed.searcher import Memory, Searcher
 from speciate.engine.methods.reals.cmaes import CMAES
 from speciate.engine.state import LEARN, SELECT, Population, Problem
+from speciate.engine.stored import SOME, Stored
 from speciate.spaces.reals import Reals
 
 # The state: finished runs, generations without gain, and whether this run's labels differ from
@@ -99,3 +100,14 @@ class Relaxation(Searcher):
             state[_STRAYS] = 0
         elif median[0] == leading[0] and median[1] - best[1] < 0.03 * (best[1] - leading[1]):
             state[_IDLE] += 10  # it is settling on something worse
+
+    def check(self, memory: Stored, brood: int) -> None:
+        if "relaxation" not in memory and not brood:
+            return
+        runs = int(memory.integers("relaxation", 3)[_RUNS])
+        memory.array("relaxation_best", SOME)
+        memory.genes("relaxation_base", 1, dtype=np.int64)
+        width = self.problem.space.width
+        memory.scores("relaxation_scores", len(memory.array("relaxation_genes", SOME, width)))
+        inner = self._inner(0, dict(memory.arrays))
+        self.strategy(runs).check(memory.under(_PREFIX), inner, np.empty((brood, width)))

@@ -14,6 +14,7 @@ from speciate.engine.methods.mixed.repeats import seen_at
 from speciate.engine.methods.mixed.searcher import Memory, Searcher
 from speciate.engine.scores import LARGEST, standing
 from speciate.engine.state import CROSS, LEARN, MUTATE, SAMPLE, SELECT
+from speciate.engine.stored import Stored
 from speciate.spaces.reals import Reals
 
 MOST_GENES = 40
@@ -157,6 +158,10 @@ class Surrogate(Searcher):
     def absorb(self, key: int, memory: Memory, rows: IntArray, scores: FloatArray) -> None:
         memory["members"] = np.concatenate([memory["members"], rows])
         memory["members_scores"] = np.concatenate([memory["members_scores"], scores])
+
+    def check(self, memory: Stored, brood: int) -> None:
+        if "model" in memory:
+            memory.array("model", len(self.layout.table) + 1)
 
 
 @kernel

@@ -14,6 +14,7 @@ from speciate.engine.methods.reals.box import Box
 from speciate.engine.methods.reals.searcher import Kept, Leader, Searcher, kept_array
 from speciate.engine.scores import COST, VIOLATION
 from speciate.engine.state import MUTATE, SELECT, Population, Problem
+from speciate.engine.stored import Stored, require
 from speciate.errors import InputError, check_count, check_number, settle
 from speciate.spaces.space import Genes
 
@@ -53,6 +54,16 @@ class CMAES(Method):
 def usual_population(length: int) -> int:
     """Hansen's default, but a brood that is worth handing out."""
     return max(8, 4 + int(3 * math.log(length)))
+
+
+def check_distribution(memory: Stored, length: int, diagonal: bool) -> int:
+    """Check a stored run of CMA-ES, and return the size of its broods."""
+    memory.array("vectors", covariance.VECTORS, length)
+    for name in ("shape", "factor"):
+        memory.array(name, 1 if diagonal else length, length)
+    size = len(memory.array("normals", range(4, 2**62), length))
+    memory.array("steps", size, length)
+    return size
 
 
 class Adaptation(Searcher):
@@ -150,6 +161,12 @@ class Adaptation(Searcher):
             return True
         return self.age - self.median_age > 60 + 30 * self.box.length / size
 
+    def check(self, memory: Stored, brood: int) -> None:
+        super().check(memory, brood)
+        if memory.arrays or brood:
+            size = check_distribution(memory, self.box.length, self.diagonal)
+            require(not brood or (self.step and brood == size + self.noisy))
+
 
 class Refinement(Adaptation):
     """Small runs of CMA-ES around the leader, at scales from wide to narrow."""
@@ -210,3 +227,10 @@ class _Alone(Strategy):
 
     def survivors(self, population: Population) -> IntArray:
         return np.empty(0, np.int64)
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        require(len(population.genes))
+        memory.array("leader", self.box.length)
+        memory.scores("leader_scores", 1)
+        self.searcher.memory = population.memory
+        self.searcher.check(memory.under(self.searcher.prefix), len(brood))

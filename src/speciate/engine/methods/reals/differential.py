@@ -14,6 +14,7 @@ from speciate.engine.methods.reals.box import Box
 from speciate.engine.methods.reals.searcher import Kept, Leader, Searcher, kept_array
 from speciate.engine.scores import COST, VIOLATION, is_better
 from speciate.engine.state import CROSS, SURVIVE, Population, Problem
+from speciate.engine.stored import Stored, require
 from speciate.errors import check_count, settle
 from speciate.spaces.space import Genes
 
@@ -153,6 +154,17 @@ class Differences(Searcher):
         is_collapsed = bool(np.ptp(self.members, axis=0).max() < 1e-19)
         return is_level or is_collapsed or self.age - self.median_age > _PATIENCE
 
+    def check(self, memory: Stored, brood: int) -> None:
+        super().check(memory, brood)
+        require(brood in (0, self.size))
+        if self.age:
+            memory.array("members", self.size, self.box.length)
+            memory.array("archive", self.size, self.box.length)
+            memory.scores("scores", self.size)
+            # A scale is drawn round its history until it is positive.
+            for name, rows in (("rates", self.size), ("history", _HISTORY)):
+                require(not (memory.array(name, rows, 2) < 0).any())
+
 
 class _Alone(Strategy):
     """Differential evolution as a whole method, whose members are the population."""
@@ -178,3 +190,8 @@ class _Alone(Strategy):
         searcher = self._attach(population)
         searcher.absorb(population.key, None, self.box.points(children), scores)
         population.genes, population.scores = self.box.genes(searcher.members), searcher.scores
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        require(len(population.genes) == self.searcher.size)
+        self.searcher.memory = population.memory
+        self.searcher.check(memory.under(self.searcher.prefix), len(brood))

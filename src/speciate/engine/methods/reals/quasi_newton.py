@@ -10,6 +10,7 @@ from speciate.engine.methods.comparing import WORST, lead, ranking, score_of
 from speciate.engine.methods.reals.box import Box
 from speciate.engine.methods.reals.searcher import Kept, Leader, Searcher, kept_array
 from speciate.engine.scores import COST, VIOLATION
+from speciate.engine.stored import ANY, Stored, require
 
 _IDLE, _PROBING, _STEPPING = range(3)
 # Wide probes see the trend under any ripples, and each gene's curvature. Forward ones are
@@ -237,3 +238,25 @@ class Descent(Searcher):
             self._leave_wide(False)
         self.last_slope = np.empty(0)
         self._probe(self.point, self.mode + 1)
+
+    def check(self, memory: Stored, brood: int) -> None:
+        super().check(memory, brood)
+        require(self.stage <= _STEPPING and self.mode <= _CENTRAL)
+        if self.stage == _IDLE:
+            require(not brood)
+            return
+        length, probes = self.box.length, 1 if self.mode == _FORWARD else 2
+        for name in ("point", "centre", "scales"):
+            memory.array(name, length)
+        for name in ("offsets", "rises"):
+            memory.array(name, probes, length)
+        memory.array("changes", len(memory.array("moves", ANY, length)), length)
+        if len(memory.array("last_slope", range(0, length + 1, length))):
+            memory.array("last_centre", length)
+        if self.stage == _STEPPING:
+            memory.array("direction", length)
+            size = len(memory.array("strides", range(len(_STRIDES), len(_FAR_STRIDES) + 1))) - 1
+        else:
+            require(self.probed < length)
+            size = probes * min(self.batch, length - self.probed) + (not self.probed)
+        require(brood in (0, size))

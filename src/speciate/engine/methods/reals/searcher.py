@@ -1,5 +1,6 @@
 """What a searcher of real vectors is, and how its attributes live in the population's memory."""
 
+import inspect
 from abc import ABC, abstractmethod
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
@@ -8,6 +9,7 @@ import numpy as np
 from speciate.compiled.arrays import Array, FloatArray
 from speciate.engine.methods.comparing import Score
 from speciate.engine.methods.reals.box import Box
+from speciate.engine.stored import Stored, within
 
 Value = TypeVar("Value")
 
@@ -33,6 +35,15 @@ class Searcher(ABC):
     @abstractmethod
     def absorb(self, key: int, leader: Leader, points: FloatArray, scores: FloatArray) -> None:
         """Learn from them. The leader is still the one that `propose` saw."""
+
+    def check(self, memory: Stored, brood: int) -> None:
+        """As `Strategy.check`, given the arrays under its prefix and the size of its own brood."""
+        for name, kept in inspect.getmembers_static(self, lambda member: isinstance(member, Kept)):
+            if name in memory and not isinstance(kept.first, np.ndarray):
+                first = np.asarray(kept.first)
+                value = memory.array(name, *first.shape, dtype=first.dtype)
+                if first.dtype == np.int64:
+                    within(value, 0, 2**53)
 
 
 class Kept(Generic[Value]):

@@ -8,6 +8,7 @@ from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.engine.methods.comparing import ranking, score_of
 from speciate.engine.methods.reals.searcher import Kept, Leader, Searcher, kept_array
 from speciate.engine.scores import COST
+from speciate.engine.stored import Stored, require
 
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples fill a range evenly, however many are taken
 _FINE_ENOUGH = 700  # values of each gene
@@ -67,3 +68,10 @@ class Sweep(Searcher):
             if math.isnan(helpful[genes[row]]):
                 helpful[genes[row]] = points[row, genes[row]]
         self.helpful, self.done = helpful, self.done + len(genes)
+
+    def check(self, memory: Stored, brood: int) -> None:
+        super().check(memory, brood)
+        require(brood in (0, len(self._turns()[1]) + 1))
+        if self.done or brood:
+            memory.array("phases", self.box.length)
+            memory.array("helpful", self.box.length)

@@ -15,6 +15,7 @@ from speciate.engine.methods.reals.searcher import Leader, Searcher
 from speciate.engine.methods.reals.sweeps import Sweep
 from speciate.engine.scores import VIOLATION
 from speciate.engine.state import Population, Problem
+from speciate.engine.stored import Stored, require
 from speciate.spaces.space import Genes
 
 _DESCENT, _REFINEMENT, _SWEEP, _ADAPTATION, _DIFFERENCES = range(5)
@@ -118,3 +119,11 @@ class _Turns(Strategy):
         if turn == _DIFFERENCES and is_constrained:
             return 4.0  # the best of them at creeping along a constraint
         return _USUAL_SHARES[turn]
+
+    def check(self, memory: Stored, population: Population, brood: Genes) -> None:
+        require(len(population.genes))
+        memory.array("clocks", len(self.searchers))
+        memory.array("credits", len(self.searchers))
+        turn = self._turn(population)[0]
+        for at, searcher in enumerate(self.searchers):
+            searcher.check(memory.under(searcher.prefix), len(brood) * (at == turn))
