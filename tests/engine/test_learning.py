@@ -68,6 +68,19 @@ def test_hill_climbing_helps_on_any_space(space):
     assert mean(None) < mean(sp.Lamarckian(share=0.5)) < mean(sp.Lamarckian())
 
 
+def test_programs_learn_too():
+    space = sp.Trees([sp.Primitive("f", None, 2), "x", "y"])
+
+    def first_generation(learning):
+        method = sp.GA(population=20, learning=learning)
+        return sp.minimize(lambda p: p.size, space, method=method, seed=1, max_generations=0)
+
+    plain, baldwin, lamarck = map(first_generation, (None, sp.Baldwinian(), sp.Lamarckian()))
+    assert list(baldwin.population) == list(plain.population)
+    assert baldwin.population_fitness.tolist() == [each.size for each in lamarck.population]
+    assert baldwin.population_fitness.mean() < plain.population_fitness.mean()
+
+
 @pytest.mark.parametrize("space", [sp.Bits(20), sp.Reals(4, -1, 1), sp.Permutation(7)])
 @pytest.mark.parametrize("count", [None, 3])
 def test_ask_and_tell_is_the_same_run(space, count):

@@ -86,6 +86,15 @@ def test_a_steep_fitness_crowds_only_proportionate_selection():
             assert np.array_equal(gentle, steep)
 
 
+def test_ctrl_c_ends_an_experiment_rather_than_one_of_its_runs(monkeypatch):
+    def interrupt(tracker, result):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(sp.Tracker, "__call__", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        crowding.course("ones", "Rank", 0, 2)
+
+
 def test_concepts_have_their_shape():
     for slot in range(5):
         for conjuncts in (1, 2, 3):
@@ -111,11 +120,12 @@ def test_batch_incremental_accuracy_is_that_of_one_example_at_a_time():
 
 
 @pytest.mark.parametrize(
-    ("method", "low", "high"),
-    [("GA, roulette", 50_000, 79_000), ("Random-mutation climbing", 5_300, 7_800)],
+    ("method", "runs", "low", "high"),
+    [("GA, roulette", 200, 50_000, 79_000), ("Random-mutation climbing", 60, 5_300, 7_800)],
 )
-def test_the_royal_road_takes_about_the_published_evaluations(method, low, high):
-    spent = royal_road.evaluations(royal_road.METHODS[method], 0, 200)
+def test_the_royal_road_takes_about_the_published_evaluations(method, runs, low, high):
+    """Each range is six standard errors each way for 200 runs, and three for 60."""
+    spent = royal_road.evaluations(royal_road.METHODS[method], 0, runs)
     assert low < np.minimum(spent, royal_road.BUDGET).mean() < high
 
 

@@ -11,7 +11,7 @@ from speciate.compiled.arrays import FloatArray, IntArray
 from speciate.compiled.kernel import kernel
 from speciate.compiled.stream import Stream, derive_key
 from speciate.experiments import charts
-from speciate.experiments.report import Report, Table, run_seeds
+from speciate.experiments.report import Report, Table, completed, run_seeds
 
 WRONG, CORRECT, UNDECIDED = range(3)
 GENES, POPULATION, TRIALS, GENERATIONS = 20, 1000, 1000, 50
@@ -71,6 +71,7 @@ def _evolve(seed: int, undecided: float) -> tuple[FloatArray, FloatArray, FloatA
         callback=tracker,
         progress=False,
     )
+    completed(result)
     alleles = tracker.allele_frequencies.mean(axis=1)
     return alleles, result.history["mean"], tracker.history["diversity"]
 
@@ -90,12 +91,17 @@ def run(seed: int, runs: int = 21) -> Report:
         rows = [[str(at), *(f"{np.median(c[:, at]):.2f}" for c in columns)] for at in _SHOWN]
         return Table([["Generation", *headings], *rows], left=0)
 
-    def spread(each: Course) -> int:
-        return int((each.alleles[:, -1, WRONG] < 0.05).sum())
+    outcomes = [["", "Runs", "Their diversity"]]
+    for name, each in both.items():
+        found = each.alleles[:, -1, WRONG] < 0.05
+        diversity = f"{np.median(each.diversity[found, -1]):.2f}" if found.any() else "-"
+        outcomes.append([name, f"{found.sum()} of {runs}", diversity])
 
     def draw() -> Any:
         titles = "Alleles, with learning", "Mean fitness", "Diversity of the gene pool"
-        figure, axes = charts.panels(f"The Baldwin effect: the median of {runs} runs", *titles)
+        figure, axes = charts.panels(
+            f"The Baldwin effect: the median and middle 80% of {runs} runs", *titles
+        )
         charts.medians(axes[0], {name: learning.alleles[..., at] for name, at in _ALLELES.items()})
         axes[0].set(ylabel="share", ylim=(-0.02, 1))
         charts.medians(axes[1], {name: each.fitness for name, each in both.items()})
@@ -119,9 +125,10 @@ def run(seed: int, runs: int = 21) -> Report:
             ["Wrong", "Correct", "Fitness", "Diversity"],
             [*control.alleles.transpose(2, 0, 1)[:2], control.fitness, control.diversity],
         ),
-        f"Wrong alleles fell below 5% in {spread(learning)} of {runs} runs with learning, and in "
-        f"{spread(control)} without. A few undecided genes cost little, so a pool that learns "
-        "keeps some variety after it has found the target. One that cannot learn stays varied "
-        "only while there is nothing to select. No published figure is confirmed.",
+        f"The runs in which wrong alleles had fallen below 5% by generation {GENERATIONS}:",
+        Table(outcomes),
+        "A few undecided genes cost little, so a pool that learns keeps some variety after it has "
+        "found the target. One that cannot learn stays varied only while there is nothing to "
+        "select. No published figure is confirmed.",
     ]
     return Report(parts, draw)

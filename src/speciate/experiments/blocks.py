@@ -6,7 +6,7 @@ import numpy as np
 
 import speciate as sp
 from speciate.experiments import charts
-from speciate.experiments.report import Report, Table, run_seeds
+from speciate.experiments.report import Report, Table, completed, run_seeds
 from speciate.programs.stacking import all_stacks, block_stacking
 
 PUBLISHED_SCORES = {
@@ -20,6 +20,7 @@ _GENERATIONS = 50
 _KOZA = sp.GA(
     population=300,
     selection=sp.ProportionateSelection(),
+    crossover=sp.SubtreeExchange(),
     crossover_rate=0.9,
     mutation=sp.TreeMutation(rate=0),
     survival=sp.Generational(elitism=0),
@@ -31,7 +32,9 @@ def run(seed: int, runs: int = 20) -> Report:
     task = block_stacking()
     results = {
         name: [
-            task.solve(method=method, seed=each, max_generations=_GENERATIONS, progress=False)
+            completed(
+                task.solve(method=method, seed=each, max_generations=_GENERATIONS, progress=False)
+            )
             for each in run_seeds(seed, runs)
         ]
         for name, method in (

@@ -9,7 +9,7 @@ import numpy as np
 import speciate as sp
 from speciate.compiled.arrays import Array, FloatArray
 from speciate.experiments import charts
-from speciate.experiments.report import Report, Table, run_seeds
+from speciate.experiments.report import Report, Table, completed, run_seeds
 
 _LENGTH, _GENERATIONS, _SHOWN = 40, 60, (1, 5, 20)
 _GA = sp.SimpleGA(100, crossover_rate=0.6, mutation_rate=0.001).as_ga()
@@ -45,6 +45,7 @@ def course(scale: str, selection: str, seed: int, runs: int) -> Course:
             callback=(tracker := sp.Tracker()),
             progress=False,
         )
+        completed(result)
         diversity.append(tracker.history["diversity"])
         ones.append(result.best.sum())
     return Course(np.array(diversity), np.array(ones))
@@ -61,7 +62,7 @@ def run(seed: int, runs: int = 51) -> Report:
 
     def draw() -> Any:
         titles = [f"Fitness: {scale}" for scale in SCALES]
-        figure, both = charts.panels(f"Crowding: the median of {runs} runs", *titles)
+        figure, both = charts.panels(f"Crowding: the median and middle 80% of {runs} runs", *titles)
         for axes, by_selection in zip(both, courses.values(), strict=True):
             charts.medians(axes, {name: each.diversity for name, each in by_selection.items()})
             axes.set(ylabel="diversity", ylim=(0, 0.52))

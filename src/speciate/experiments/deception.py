@@ -8,7 +8,7 @@ import numpy as np
 import speciate as sp
 from speciate.compiled.arrays import Array, BoolArray, FloatArray
 from speciate.experiments import charts
-from speciate.experiments.report import Report, Table, run_seeds
+from speciate.experiments.report import Report, Table, completed, run_seeds
 
 VALUES = np.array([28, 26, 24, 18, 22, 16, 14, 0, 20, 12, 10, 2, 8, 4, 6, 30])
 """The fitness of each string of four bits, read as a binary number."""
@@ -23,7 +23,7 @@ METHODS = {
 
 
 def _numbers(genomes: BoolArray) -> Array:
-    return genomes @ np.array([8, 4, 2, 1])
+    return np.asarray(genomes @ np.array([8, 4, 2, 1]))
 
 
 def shares(method: sp.GA, seed: int, budget: int) -> FloatArray:
@@ -33,7 +33,7 @@ def shares(method: sp.GA, seed: int, budget: int) -> FloatArray:
     def count(result: sp.Result) -> None:
         rows.append(np.bincount(_numbers(result.population), minlength=len(VALUES)) / POPULATION)
 
-    sp.maximize(
+    result = sp.maximize(
         lambda genomes: VALUES[_numbers(genomes)],
         sp.Bits(4),
         vectorized=True,
@@ -43,6 +43,7 @@ def shares(method: sp.GA, seed: int, budget: int) -> FloatArray:
         callback=count,
         progress=False,
     )
+    completed(result)
     return np.array(rows)
 
 
@@ -62,7 +63,9 @@ def run(seed: int, runs: int = 21, generations: int = 100) -> Report:
 
     def draw() -> Any:
         titles = "0000, the local optimum", "1111, the global optimum"
-        figure, both = charts.panels(f"A deceptive function: the median of {runs} runs", *titles)
+        figure, both = charts.panels(
+            f"A deceptive function: the median and middle 80% of {runs} runs", *titles
+        )
         for axes, string in zip(both, (TRAP, OPTIMUM), strict=True):
             charts.medians(axes, {n: e[:, : generations + 1, string] for n, e in found.items()})
             axes.set(ylabel="share of the population", ylim=(-0.02, 1.02))

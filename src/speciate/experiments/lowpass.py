@@ -2,7 +2,7 @@
 
 import speciate as sp
 from speciate.circuits.trees.fitness import CircuitFitness, koza_lowpass, koza_targets
-from speciate.experiments.report import Report, Table
+from speciate.experiments.report import Report, Table, completed
 
 
 def run(
@@ -19,7 +19,10 @@ def run(
         max_generations=generations,
         progress=False,
     )
-    design = sp.design_circuit(specification, seed=seed, max_stall=max_stall, progress=False)
+    completed(plain)
+    design = completed(
+        sp.design_circuit(specification, seed=seed, max_stall=max_stall, progress=False)
+    )
     rows = [["Method", "Hits of 101", "Fitness", "Parts", "Simulations"]]
     for name, circuit, simulations in (
         ("GA on Koza's functions", plain.best.circuit, plain.evaluations),

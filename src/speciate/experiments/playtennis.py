@@ -7,7 +7,7 @@ import numpy as np
 import speciate as sp
 from speciate.compiled.arrays import BoolArray
 from speciate.experiments import charts
-from speciate.experiments.report import Report, Table, bit_string
+from speciate.experiments.report import Report, Table, bit_string, completed
 
 ATTRIBUTES = {
     "Outlook": ["Sunny", "Overcast", "Rain"],
@@ -74,7 +74,7 @@ def _textbook_table() -> Table:
 
 def evolve(seed: int) -> sp.Result:
     """Mitchell's GA on several rules end to end, with GABIL's fitness."""
-    return sp.maximize(
+    result = sp.maximize(
         lambda genome: (days_right(genome) / len(DAYS)) ** 2,
         sp.Bits(_RULES * _RULE_BITS),
         method=sp.MitchellGA(population=500, mutation_share=0.3),
@@ -83,6 +83,7 @@ def evolve(seed: int) -> sp.Result:
         max_generations=500,
         progress=False,
     )
+    return completed(result)
 
 
 def run(seed: int) -> Report:
@@ -114,7 +115,8 @@ def run(seed: int) -> Report:
         "Sunny, Overcast or Rain, and Wind is Strong or Weak.",
         _textbook_table(),
         f"Mitchell's GA evolves {_RULES} such rules for the textbook's {len(DAYS)} days, with "
-        "one bit for the class. The first rule that matches a day decides it. After "
+        "one bit for the class. The first rule that matches a day decides it, and one with a "
+        "field of zeros matches none. After "
         f"{result.generations} generations, the best string gets {days_right(result.best)} days "
         "right:",
         Table([[*ATTRIBUTES, "PlayTennis"], *fields], left=5),

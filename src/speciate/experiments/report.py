@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
+
+_Outcome = TypeVar("_Outcome")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,13 @@ class Report:
 def run_seeds(seed: int, runs: int) -> range:
     """The seeds of an experiment's runs. Experiments with different seeds share none."""
     return range(seed * runs, (seed + 1) * runs)
+
+
+def completed(outcome: _Outcome) -> _Outcome:
+    """A search's result or design. One cut short by Ctrl-C would falsify the figures."""
+    if getattr(outcome, "reason", "") == "interrupted":
+        raise KeyboardInterrupt
+    return outcome
 
 
 def bit_string(bits: Iterable[Any]) -> str:

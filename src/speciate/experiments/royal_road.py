@@ -9,7 +9,7 @@ import numpy as np
 import speciate as sp
 from speciate.compiled.arrays import BoolArray, FloatArray
 from speciate.experiments import charts
-from speciate.experiments.report import Report, Table, run_seeds
+from speciate.experiments.report import Report, Table, completed, run_seeds
 
 LENGTH, BLOCK = 64, 8
 BUDGET = 256_000
@@ -57,7 +57,7 @@ def evaluations(method: sp.GA, seed: int, runs: int) -> FloatArray:
     """What each run spent to reach the optimum, or infinity if the budget ran out."""
     options: Any = {"method": method, "target": LENGTH, "max_evaluations": BUDGET, "workers": 1}
     results = (
-        sp.maximize(_COMPILED, sp.Bits(LENGTH), seed=each, progress=False, **options)
+        completed(sp.maximize(_COMPILED, sp.Bits(LENGTH), seed=each, progress=False, **options))
         for each in run_seeds(seed, runs)
     )
     return np.array([r.evaluations if r.fitness == LENGTH else np.inf for r in results])
@@ -78,7 +78,7 @@ def run(seed: int, runs: int = 200) -> Report:
     def draw() -> Any:
         figure, (axes,) = charts.panels(f"The Royal Road R1, {runs} runs of each method")
         charts.shares_solved(axes, spent)
-        axes.set(xscale="log", xlabel="evaluations", xlim=(200, BUDGET))
+        axes.set(xscale="log", xlabel="evaluations", xlim=(1000, BUDGET))
         return figure
 
     heading = ["Method", "Solved", "Mean", "Published", "Median", "Published"]

@@ -8,7 +8,7 @@ import numpy as np
 import speciate as sp
 from speciate.compiled.arrays import FloatArray
 from speciate.experiments import charts, goldberg
-from speciate.experiments.report import Report, Table, run_seeds
+from speciate.experiments.report import Report, Table, completed, run_seeds
 
 _SMALL = sp.SimpleGA(4, crossover_rate=0.7, mutation_rate=0.01)
 _SMALL_SCHEMATA = ("01***", "0***0", "1***1", "0*0**")
@@ -33,7 +33,7 @@ def _tracked(seed: int, runs: int) -> dict[str, dict[str, FloatArray]]:
     """For each schema and field, the mean over the runs in each generation."""
     trackers = [sp.Tracker(_TRACKED.values()) for _ in range(runs)]
     for each, tracker in zip(run_seeds(seed, runs), trackers, strict=True):
-        sp.maximize(
+        result = sp.maximize(
             lambda genomes: genomes.sum(axis=1),
             sp.Bits(20),
             vectorized=True,
@@ -43,6 +43,7 @@ def _tracked(seed: int, runs: int) -> dict[str, dict[str, FloatArray]]:
             callback=tracker,
             progress=False,
         )
+        completed(result)
     records = {name: np.array([t.schemata[s] for t in trackers]) for name, s in _TRACKED.items()}
     return {
         name: {field: rows[field].mean(axis=0) for field in _FIELDS}

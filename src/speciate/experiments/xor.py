@@ -6,7 +6,7 @@ import numpy as np
 
 import speciate as sp
 from speciate.experiments import charts
-from speciate.experiments.report import Report, Table, run_seeds
+from speciate.experiments.report import Report, Table, completed, run_seeds
 
 ROWS, TARGETS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
 _INTO_HIDDEN = [(0, 3, -7.4), (1, 3, -7.4), (2, 3, 2.8)]
@@ -24,7 +24,7 @@ def _solves(network: sp.Network) -> bool:
 
 
 def _evolve(seed: int) -> sp.Result:
-    return sp.maximize(
+    result = sp.maximize(
         _fitness,
         sp.Wirings(2, 1),
         seed=seed,
@@ -32,6 +32,7 @@ def _evolve(seed: int) -> sp.Result:
         callback=lambda result: _solves(result.best),
         progress=False,
     )
+    return completed(result)
 
 
 def run(seed: int, runs: int = 100) -> Report:
