@@ -16,9 +16,7 @@ from speciate.experiments.report import Report, Table
 
 
 def experiment(
-    name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="Leave it out to list them.")
-    ] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="Leave it out to list them.")] = None,
     seed: options.Seed = 0,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Save a picture, as png, svg or pdf.")
