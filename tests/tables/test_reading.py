@@ -45,7 +45,7 @@ def test_new_data_is_matched_by_name_and_read_by_the_schema(write, plain):
     data = read_for_model(path, SCHEMA)
     assert plain(data) == {"doors": ["2", "x", None, None], "Rate": [0.5, None, None, 3]}
     assert data.header == ("rate", "extra", "DOORS", "extra")
-    assert next(data.rows()) == ("0,5", "=1+1", "2,0", "")
+    assert next(data.rows()) == ("0.5", "=1+1", "2,0", "")
     assert "never saw, which counts as missing: '9'" in data.notes[-1]
 
 
