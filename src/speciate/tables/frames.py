@@ -69,7 +69,7 @@ def _default_names(count: int) -> list[str]:
 
 
 def _is_from(library: str, value: Any, kind: str) -> bool:
-    return library in sys.modules and isinstance(value, getattr(sys.modules[library], kind))
+    return isinstance(value, getattr(sys.modules.get(library), kind, ()))
 
 
 def _checked(X: Any) -> tuple[Any, list[str] | None]:
