@@ -190,6 +190,15 @@ estimator("NeuralClassifier", 3, {"rows": 10_000, "columns": 40, "classes": 10})
 estimator("NeuralRegressor", 0, {"rows": 10_000})
 
 
+@job("estimator: RuleClassifier, learnable classes", 50)
+def learnable_classes(size, workers):
+    """20,000 rows, scattered closely round a centre for each class."""
+    chance = np.random.default_rng(0)
+    centres, y = chance.uniform(0, 10, (size, 10)), chance.integers(size, size=20_000)
+    x = (centres[y] + chance.normal(0, 0.4, (len(y), 10))).round(3)
+    return partial(sp.RuleClassifier(random_state=0, n_jobs=workers).fit, x, y)
+
+
 def command(*words):
     line = [sys.executable, "-m", "speciate", *map(str, words)]
     return partial(subprocess.run, line, check=True, capture_output=True)

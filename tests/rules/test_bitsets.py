@@ -51,14 +51,14 @@ def test_bitsets_agree_with_the_conditions_that_users_see(weighted):
     features = discretise(table)
     assert [feature.column for feature in features] == [0, 2, 3, 3, 3]
     index, _ = index_rows(table, features, labels, 4, weights)
-    rows, spare = np.empty((2, len(index.word_weight)), np.uint64)
     for number, feature in enumerate(features):
         masks = [0, 1, 2**feature.n_bins - 1, *random.integers(2**feature.n_bins, size=30).tolist()]
         if isinstance(feature, NumberFeature):
             ends = np.sort(random.integers(1, feature.n_bins + 1, (30, 2))).tolist()
             masks[3:] = [2**high - 2**low + high % 2 for low, high in ends]
         for mask in masks:
-            keep_matching(index, number, mask, index.from_bin[0], rows, spare)
+            rows = index.from_bin[0].copy()
+            assert keep_matching(index, number, mask, rows) == rows.any()
             expected = np.bincount(
                 labels, feature.condition(mask).matches(table) * (weights if weighted else 1), 4
             )

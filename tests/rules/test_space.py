@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from speciate.rules.bitsets import index_rows
-from speciate.rules.features import discretise
+from speciate.rules.features import MAX_BINS, discretise
 from speciate.rules.model import RuleList
+from speciate.rules.search import learning
 from speciate.rules.search.genome import (
     LENGTH,
     SLOT,
@@ -15,7 +16,7 @@ from speciate.rules.search.genome import (
     describe_costs,
     description_length,
 )
-from speciate.rules.search.growing import best_mask
+from speciate.rules.search.growing import best_mask, tally
 from speciate.rules.search.space import RuleLists
 from speciate.tables.table import CategoryColumn, NumberColumn, Table
 
@@ -64,7 +65,7 @@ def test_fitness_counts_the_errors_of_the_decoded_rules(split):
     table, labels, space = noisy_problem(40, 999, split)
     genes = space.sample(0, 6)
     free = space.problem._replace(costs=0 * space.problem.costs, rule_bits=0.0)
-    sets = np.empty((3, len(free.rows.word_weight)), np.uint64)
+    sets = np.empty((2, len(free.rows.word_weight)), np.uint64)
     for genome in genes:
         bits = description_length(genome, free, sets)
         model = RuleList(table.schema, tuple("abc"), space.decode(genome[None])[0])
@@ -93,3 +94,23 @@ def test_the_best_mask_is_the_best_of_all_masks(is_number):
         best = max(saved(values, np.array(flags)) for flags in itertools.product((0, 1), repeat=6))
         assert bits == pytest.approx(best)
         assert saved(values, mask >> np.arange(6) & 1) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("sample", [2**64 - 1, 0x1111111111111111])
+def test_a_tally_sums_the_sampled_rows_by_bin(sample):
+    problem = noisy_problem(40, 999)[2].problem
+    index, features, word = problem.rows, np.array([2, 0]), np.uint64(sample)
+    rows = index.from_bin[index.first_bin[1] + 20]
+    values, queue = np.empty(2 * MAX_BINS), np.empty(2 * index.n_words, np.uint64)
+    tally(problem, rows, 1, 3.0, 2.0, word, word, features, 2, values, queue)
+    places = np.flatnonzero(np.unpackbits((rows & word).view(np.uint8), bitorder="little"))
+    worth = np.where(index.first_word.searchsorted(places // 64, "right") == 2, 3.0, -2.0)
+    expected = [np.bincount(problem.bins[places, f], worth, MAX_BINS) for f in features]
+    assert len(places) > 50 and (values == np.ravel(expected)).all()
+
+
+def test_only_long_lists_over_many_rows_shrink_the_population(monkeypatch):
+    space = noisy_problem(40, 999)[2]
+    assert learning._population(space) == 12
+    monkeypatch.setattr(learning, "_HEAVY_PASS", 1)
+    assert learning._population(space) == 4

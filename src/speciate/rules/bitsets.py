@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speciate.compiled.arrays import Array, FloatArray, IntArray, WordArray
-from speciate.compiled.bits import popcount, trailing_zeros
+from speciate.compiled.bits import ALL_ONES, ZERO, popcount, trailing_zeros
 from speciate.compiled.kernel import kernel
 from speciate.compiled.pointers import at
 from speciate.rules.features import Feature
@@ -84,30 +84,32 @@ def _pack(flags: Array) -> WordArray:
 
 
 @kernel(inline=True)
-def keep_matching(
-    index: RowIndex, feature: int, mask: int, source: WordArray, target: WordArray, spare: WordArray
-) -> None:
-    """Set `target` to the rows of `source` whose bin in `feature` is in `mask`.
+def keep_matching(index: RowIndex, feature: int, mask: int, rows: WordArray) -> bool:
+    """Keep those `rows` whose bin in `feature` is in `mask`, and say whether any are left.
 
-    `target` may be `source`. `spare` is overwritten. A row's bin is in the mask if an odd number
-    of the mask's edges lie at or below it, so an interval costs two bitsets however wide it is.
+    It takes a pass for each gap between the mask's bins and one for its two ends, so an interval
+    costs one pass however wide it is.
     """
     first, n_words = index.first_bin[feature], index.n_words
-    edges = (mask ^ (mask << 1)) & ((1 << (index.first_bin[feature + 1] - first)) - 1)
-    flip = np.uint64(-(edges & 1))
-    edges &= ~1
-    matched = at(index.from_bin, first + trailing_zeros(edges) if edges else 0)
-    if not edges:
-        flip = ~flip
-    edges &= edges - 1
+    n_bins = index.first_bin[feature + 1] - first
+    edges = mask ^ (mask << 1)
+    low = high = trailing_zeros(edges) if edges else 0
     while edges:
-        higher = at(index.from_bin, first + trailing_zeros(edges))
-        for word in range(n_words):
-            spare[word] = matched[word] ^ higher[word]
-        matched = at(spare, 0)
         edges &= edges - 1
+        high = trailing_zeros(edges)
+        edges &= edges - 1
+        if edges:
+            gap = at(index.from_bin, first + high)
+            beyond = at(index.from_bin, first + trailing_zeros(edges))
+            for word in range(n_words):
+                rows[word] &= ~gap[word] | beyond[word]
+    from_low = at(index.from_bin, first + low)
+    from_high = at(index.from_bin, first + high if high < n_bins else 0)
+    bounded, left = ALL_ONES if high < n_bins else ZERO, ZERO
     for word in range(n_words):
-        target[word] = source[word] & (matched[word] ^ flip)
+        rows[word] &= from_low[word] & ~(from_high[word] & bounded)
+        left |= rows[word]
+    return left != ZERO  # type: ignore[no-any-return]
 
 
 @kernel(reorder=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from speciate.compiled.arrays import Array, FloatArray, IntArray, WordArray
 from speciate.compiled.kernel import kernel
+from speciate.compiled.pointers import at, by_reference
 from speciate.compiled.threads import Scratch
 from speciate.engine.fitness import KernelFitness
 from speciate.errors import InputError, check_count
@@ -68,7 +69,7 @@ def attributes_of(table: Table, max_ranges: int) -> tuple[Attribute, ...]:
     return tuple(attributes.values())
 
 
-@kernel
+@kernel(inline=True)
 def bin_mask(field: int, first_bin: int, is_number: int) -> int:
     """The bins that a field allows. Numbers run from its lowest set range to its highest."""
     mask = field << first_bin
@@ -80,24 +81,29 @@ def bin_mask(field: int, first_bin: int, is_number: int) -> int:
     return mask
 
 
-@kernel
+@kernel(reorder=True)
 def _score(
-    genome: IntArray, index: RowIndex, starts: IntArray, kinds: IntArray, n: int, work: WordArray
+    genes: IntArray, whole: RowIndex, starts: IntArray, kinds: IntArray, n: int, work: WordArray
 ) -> float:
-    undecided, matched, spare = work[0], work[1], work[2]
-    for word in range(len(undecided)):
-        undecided[word] = index.from_bin[0, word]
-    right, n_classes, attributes = 0.0, len(index.first_word) - 1, len(kinds)
+    genome, index, edges = at(genes, 0), by_reference(whole), at(starts, 0)
+    undecided, matched, everything = at(work, 0), at(work, 1), at(index.from_bin, 0)
+    for word in range(index.n_words):
+        undecided[word] = everything[word]
+    right, n_classes, attributes = 0.0, index.n_classes, len(kinds)
     for rule in range(genome[COUNT]):
-        first, rows = FIRST_RULE + rule * (attributes + 1), undecided
-        for at in range(attributes):
-            if genome[first + at] != all_ones(starts, at):
-                mask = bin_mask(genome[first + at], kinds[at, _FIRST_BIN], kinds[at, _IS_NUMBER])
-                keep_matching(index, at, mask, rows, matched, spare)
-                rows = matched
-        right += class_weight(index, rows, genome[first + attributes] % n_classes)
-        for word in range(len(undecided)):
-            undecided[word] ^= rows[word]
+        fields = at(genome, FIRST_RULE + rule * (attributes + 1))
+        for word in range(index.n_words):
+            matched[word] = undecided[word]
+        for place in range(attributes):
+            field, kind, full = fields[place], at(kinds, place), all_ones(edges, place)
+            if field != full:
+                mask = bin_mask(field, kind[_FIRST_BIN], kind[_IS_NUMBER])
+                is_open = mask >> kind[_FIRST_BIN] == full
+                if not (is_open or keep_matching(index, place, mask, matched)):
+                    break  # no row is left
+        right += class_weight(index, matched, fields[attributes] % n_classes)
+        for word in range(index.n_words):
+            undecided[word] ^= matched[word]
     by_default = 0.0
     for label in range(n_classes):
         by_default = max(by_default, class_weight(index, undecided, label))
@@ -135,7 +141,7 @@ class Examples:
         """
         features = [attribute.feature for attribute in self.attributes]
         index, _ = index_rows(self.table, features, self.labels, len(self.classes), self.weights)
-        work = Scratch((3, index.from_bin.shape[1]), np.uint64)
+        work = Scratch((2, index.from_bin.shape[1]), np.uint64)
         return KernelFitness(_score, index, space.starts, self._kinds, self.table.n_rows, work)
 
     def rule_list(self, hypothesis: Hypothesis) -> RuleList:
@@ -171,15 +177,15 @@ class Examples:
         fields = np.empty((len(rules), len(self.widths)), np.int64)
         fields[:] = (1 << np.array(self.widths)) - 1
         fields[:, -1] = rules[:, -1]
-        places = {old.feature.column: (at, old) for at, old in enumerate(earlier.attributes)}
+        places = {old.feature.column: (n, old) for n, old in enumerate(earlier.attributes)}
         for place, new in enumerate(self.attributes):
             if new.feature.column in places:
-                at, old = places[new.feature.column]
+                old_place, old = places[new.feature.column]
                 bins, rows = np.unique(new.feature.bins(self.table), return_index=True)
                 old_bins = old.feature.bins(self.table.take(rows)).astype(np.int64)
-                bits = (rules[:, at, None] << old.first_bin >> old_bins) & 1
+                bits = (rules[:, old_place, None] << old.first_bin >> old_bins) & 1
                 moved = (bits << bins.astype(np.int64)).sum(axis=1) >> new.first_bin
-                tested = rules[:, at] != (1 << old.width) - 1
+                tested = rules[:, old_place] != (1 << old.width) - 1
                 fields[tested, place] = moved[tested]
         ends = np.cumsum([len(hypothesis.rules) for hypothesis in earlier.population])
         parts = zip(earlier.population, np.split(fields, ends[:-1]), strict=True)

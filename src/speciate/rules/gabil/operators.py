@@ -8,6 +8,7 @@ import numpy as np
 from speciate.compiled.arrays import IntArray
 from speciate.compiled.bits import popcount, trailing_zeros
 from speciate.compiled.kernel import kernel
+from speciate.compiled.pointers import at
 from speciate.compiled.stream import Stream
 from speciate.errors import check_probability, settle
 from speciate.rules.gabil.genome import COUNT, FIRST_RULE, MAY_ADD, MAY_DROP, RuleStrings, all_ones
@@ -50,11 +51,20 @@ def draw_cuts(
 @kernel
 def _locate(starts: IntArray, position: int) -> tuple[int, int]:
     """The cell that holds a bit of the string, and the bit's place in it."""
-    rule, offset = position // starts[-1], position % starts[-1]
-    field = 0
-    while starts[field + 1] <= offset:
+    fields, edges = len(starts) - 1, at(starts, 0)
+    rule, offset = position // edges[fields], position % edges[fields]
+    field = offset * fields // edges[fields]  # right at once if the fields are equally wide
+    while edges[field] > offset:
+        field -= 1
+    while edges[field + 1] <= offset:
         field += 1
-    return FIRST_RULE + rule * (len(starts) - 1) + field, offset - starts[field]
+    return FIRST_RULE + rule * fields + field, offset - edges[field]
+
+
+@kernel(inline=True)
+def _copy(source: IntArray, target: IntArray, count: int) -> None:
+    for cell in range(count):
+        target[cell] = source[cell]
 
 
 @kernel
@@ -73,14 +83,11 @@ def splice(
     middle = _locate(starts, cuts[3] - 1)[0] - source
     growth = first + middle - last
     end = FIRST_RULE + outer[COUNT] * fields + growth
-    for cell in range(first):
-        child[cell] = outer[cell]
-    for cell in range(middle + 1):
-        child[first + cell] = inner[source + cell]
-    for cell in range(first + middle + 1, end):
-        child[cell] = outer[cell - growth]
-    for cell in range(end, len(child)):
-        child[cell] = 0
+    _copy(at(outer, 0), at(child, 0), first)
+    _copy(at(inner, source), at(child, first), middle + 1)
+    _copy(at(outer, last + 1), at(child, first + middle + 1), end - first - middle - 1)
+    for cell in range(len(child) - end):
+        at(child, end)[cell] = 0
     child[COUNT] += growth // fields
     child[first] ^= (child[first] ^ outer[first]) & ((1 << first_bit) - 1)
     child[first + middle] ^= (child[first + middle] ^ outer[last]) & (-2 << last_bit)
@@ -115,8 +122,9 @@ def _flip_bits(
     stream: Stream, genome: IntArray, starts: IntArray, rate: float, adaptive: bool
 ) -> None:
     length, position = genome[COUNT] * starts[-1], -1.0
+    log_kept = math.log1p(-rate)
     while rate > 0:
-        position += 1 + np.floor(math.log1p(-stream.random()) / math.log1p(-rate))  # geometric
+        position += 1 + np.floor(math.log1p(-stream.random()) / log_kept)  # geometric
         if position >= length + 2 * adaptive:
             return
         if position >= length:

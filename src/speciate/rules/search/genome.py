@@ -21,7 +21,9 @@ from speciate.rules.features import Feature, NumberFeature
 
 LABEL, LENGTH, FIRST_CONDITION = 0, 1, 2
 MAX_LENGTH = 15
-SLOT = FIRST_CONDITION + 2 * MAX_LENGTH
+IS_FRESH = FIRST_CONDITION + 2 * MAX_LENGTH
+"""The cell that marks a rule as just changed, until the next pass down the list."""
+SLOT = IS_FRESH + 1
 
 # The columns of `RuleProblem.costs`. A feature of categories has no cost per bound.
 CONDITION_BITS, BOUND_BITS, VALUE_BITS = 0, 1, 2
@@ -79,19 +81,14 @@ def copy_rule(source: IntArray, target: IntArray) -> None:
 
 @kernel
 def match_rule(
-    index: RowIndex,
-    rule: IntArray,
-    skip: int,
-    source: WordArray,
-    target: WordArray,
-    spare: WordArray,
+    index: RowIndex, rule: IntArray, skip: int, source: WordArray, target: WordArray
 ) -> None:
     """Set `target` to the rows of `source` that pass all conditions but the one in cell `skip`."""
     for word in range(index.n_words):
         target[word] = source[word]
     for cell in range(FIRST_CONDITION, FIRST_CONDITION + 2 * rule[LENGTH], 2):
         if cell != skip:
-            keep_matching(index, rule[cell], rule[cell + 1], target, target, spare)
+            keep_matching(index, rule[cell], rule[cell + 1], target)
 
 
 @kernel
@@ -122,7 +119,7 @@ def total_bits(problem: RuleProblem, model_bits: float, errors: float) -> float:
 def description_length(genes: IntArray, whole: RuleProblem, sets: WordArray) -> float:
     """Give each rule the commonest class of its rows, and return the bits for rules and errors."""
     genome, problem = at(genes, 0), by_reference(whole)
-    index, undecided, captured, spare = problem.rows, at(sets, 0), at(sets, 1), at(sets, 2)
+    index, undecided, captured = problem.rows, at(sets, 0), at(sets, 1)
     everything = at(index.from_bin, 0)
     for word in range(index.n_words):
         undecided[word] = everything[word]
@@ -131,7 +128,7 @@ def description_length(genes: IntArray, whole: RuleProblem, sets: WordArray) -> 
         if position < genome[LENGTH]:
             rule = at(genome, SLOT + SLOT * position)
             bits += rule_bits(problem, rule)
-            match_rule(index, rule, 0, undecided, captured, spare)
+            match_rule(index, rule, 0, undecided, captured)
             for word in range(index.n_words):
                 undecided[word] ^= captured[word]
         else:

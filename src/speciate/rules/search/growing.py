@@ -8,7 +8,7 @@ condition on a feature follows from one tally of those rows by bin.
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray, IntArray, WordArray
-from speciate.compiled.bits import ALL_ONES, ONE, popcount, trailing_zeros
+from speciate.compiled.bits import ALL_ONES, ONE, ZERO, popcount, trailing_zeros
 from speciate.compiled.kernel import kernel
 from speciate.compiled.pointers import at
 from speciate.compiled.stream import Stream
@@ -34,12 +34,12 @@ _FORCED = 1e10  # the worth of a row that the rule must keep matching
 
 
 @kernel(reorder=True)
-def weigh(index: RowIndex, rows: WordArray, label: int) -> tuple[float, float]:
-    """The weight of the `rows` that have the class `label`, and of the others."""
+def weigh(index: RowIndex, rows: WordArray, among: WordArray, label: int) -> tuple[float, float]:
+    """Of the `rows` that are also in `among`, the weight with the class `label`, and the rest."""
     own, others = 0.0, 0.0
     first, stop = index.first_word[label], index.first_word[label + 1]
     for word in range(index.n_words):
-        weight = popcount(rows[word]) * index.word_weight[word]
+        weight = popcount(rows[word] & among[word]) * index.word_weight[word]
         own += weight if first <= word < stop else 0.0
         others += 0.0 if first <= word < stop else weight
     return own, others
@@ -57,25 +57,36 @@ def tally(
     features: IntArray,
     count: int,
     values: FloatArray,
+    queue: WordArray,
 ) -> None:
     """Sum by bin of `count` features: `gain` for a row of class `label`, less `loss` for another.
 
     Only the rows whose bit is set in the matching sample word are read. The sums for the feature
-    `features[slot]` start at `values[MAX_BINS * slot]`.
+    `features[slot]` start at `values[MAX_BINS * slot]`. `queue` is the room of two row sets.
     """
     index = problem.rows
     for place in range(MAX_BINS * count):
         values[place] = 0.0
     first, stop, bins = index.first_word[label], index.first_word[label + 1], problem.bins
+    # Each round takes one row from every word that has any left. A loop over each word's own rows
+    # would spend most of its time on mispredicted branches.
+    waiting = 0
     for word in range(index.n_words):
-        own = first <= word < stop
-        left = rows[word] & (gain_sample if own else loss_sample)
-        value = index.word_weight[word] * (gain if own else -loss)
-        while left:
-            row = at(bins, 64 * word + trailing_zeros(left))
-            left &= left - ONE
+        left = rows[word] & (gain_sample if (first <= word) & (word < stop) else loss_sample)
+        queue[2 * waiting], queue[2 * waiting + 1] = left, word
+        waiting += left != ZERO
+    while waiting:
+        entries, waiting = waiting, 0
+        for entry in range(entries):
+            left, source = queue[2 * entry], np.int64(queue[2 * entry + 1])
+            row = at(bins, 64 * source + trailing_zeros(left))
+            worth = gain if (first <= source) & (source < stop) else -loss
+            value = index.word_weight[source] * worth
             for slot in range(count):
                 values[MAX_BINS * slot + row[features[slot]]] += value
+            left &= left - ONE
+            queue[2 * waiting], queue[2 * waiting + 1] = left, source
+            waiting += left != ZERO
 
 
 @kernel
@@ -135,7 +146,7 @@ def grow(
     price: float,
     example: int,
     rows: WordArray,
-    spare: WordArray,
+    queue: WordArray,
     features: IntArray,
     values: FloatArray,
 ) -> None:
@@ -147,7 +158,7 @@ def grow(
     share = (_FEW_FEATURES / n_features) ** stream.random()
     patience = _MOST_PATIENCE * stream.random()
     while rule[LENGTH] < max_length:
-        own, others = weigh(index, rows, rule[LABEL])
+        own, others = weigh(index, rows, rows, rule[LABEL])
         if own == 0 or others == 0:
             return
         count, surely = 0, stream.below(n_features)
@@ -160,7 +171,19 @@ def grow(
         gain_sample, gain_step = _sample(stream, own)
         loss_sample, loss_step = _sample(stream, others)
         gain, loss, label = gain * gain_step, loss * loss_step, rule[LABEL]
-        tally(problem, rows, label, gain, loss, gain_sample, loss_sample, features, count, values)
+        tally(
+            problem,
+            rows,
+            label,
+            gain,
+            loss,
+            gain_sample,
+            loss_sample,
+            features,
+            count,
+            values,
+            queue,
+        )
         best, best_feature, mask = 0.0, -1, 0
         for slot in range(count):
             feature, sums = features[slot], at(values, MAX_BINS * slot)
@@ -172,7 +195,7 @@ def grow(
                 best, best_feature, mask = saved, feature, candidate
         if best_feature < 0:
             return
-        keep_matching(index, best_feature, mask, rows, rows, spare)
+        keep_matching(index, best_feature, mask, rows)
         cell, end = FIRST_CONDITION, FIRST_CONDITION + 2 * rule[LENGTH]
         while cell < end and rule[cell] != best_feature:
             cell += 2
@@ -200,15 +223,15 @@ def refit(
     price: float,
     stakes: WordArray,
     rows: WordArray,
-    spare: WordArray,
+    queue: WordArray,
     values: FloatArray,
 ) -> None:
     """Give each condition its best mask, given the others, or drop it if it does not pay."""
     index = problem.rows
     for cell in range(2 * rule[LENGTH], 0, -2):
         feature, only = rule[cell], at(rule, cell)
-        match_rule(index, rule, cell, stakes, rows, spare)
-        tally(problem, rows, rule[LABEL], price, price, ALL_ONES, ALL_ONES, only, 1, values)
+        match_rule(index, rule, cell, stakes, rows)
+        tally(problem, rows, rule[LABEL], price, price, ALL_ONES, ALL_ONES, only, 1, values, queue)
         n_bins = index.first_bin[feature + 1] - index.first_bin[feature]
         rule[cell + 1], saved = best_mask(values, n_bins, at(problem.costs, feature))
         if saved <= 0:

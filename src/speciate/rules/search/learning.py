@@ -19,7 +19,13 @@ from speciate.errors import InputError, check_count, check_number
 from speciate.rules.bitsets import index_rows
 from speciate.rules.features import discretise
 from speciate.rules.model import Rule, RuleList
-from speciate.rules.search.genome import MAX_LENGTH, RuleProblem, describe_costs, description_length
+from speciate.rules.search.genome import (
+    LENGTH,
+    MAX_LENGTH,
+    RuleProblem,
+    describe_costs,
+    description_length,
+)
 from speciate.rules.search.space import RuleLists
 from speciate.rules.search.thresholds import add_cuts, sharpen
 from speciate.tables.rows import even_fractions, relative_weights
@@ -34,13 +40,15 @@ _RANGES = 48  # leaves room in a mask for cuts that turn out to matter
 _COARSE_SHARE, _MOST_SEARCHES = 0.1, 3
 # Each child is improved by local search, so a few are enough, and survival is pressure enough.
 _METHOD = GA(
-    population=12,
     selection=TournamentSelection(1),
     crossover_rate=0.8,
     survival=PlusSurvival(distinct=True),
 )
 # A run ends when this many generations together gain less than this share of the fitness.
 _PATIENCE, _LEAST_GAIN = 10, 0.002
+# A long list over many rows gains more from another pass than from another rival. Past this many
+# rules times words of rows, the population shrinks.
+_HEAVY_PASS, _MOST_LISTS, _FEWEST_LISTS = 25_000, 12, 4
 
 
 def learn_rules(
@@ -126,18 +134,20 @@ def _cheapest(model: RuleList, costs: FloatArray) -> RuleList:
 
 
 def _evolve(space: RuleLists, seed: int | None) -> tuple[Rule, ...]:
+    population = _population(space)
+    patience = _PATIENCE * _MOST_LISTS // population  # the same number of children
     bests: list[float] = []
 
     def is_done(result: Result) -> bool:
         bests.append(result.fitness)
-        stalled = len(bests) > _PATIENCE and bests[-1] >= bests[-1 - _PATIENCE] * (1 - _LEAST_GAIN)
+        stalled = len(bests) > patience and bests[-1] >= bests[-1 - patience] * (1 - _LEAST_GAIN)
         return stalled or perf_counter() > space.deadline
 
-    sets = Scratch((3, len(space.problem.rows.word_weight)), np.uint64)
+    sets = Scratch((2, len(space.problem.rows.word_weight)), np.uint64)
     result = minimize(
         KernelFitness(description_length, space.problem, sets),
         space,
-        method=_METHOD,
+        method=replace(_METHOD, population=population),
         seed=seed,
         workers=space.threads,
         callback=is_done,
@@ -147,6 +157,15 @@ def _evolve(space: RuleLists, seed: int | None) -> tuple[Rule, ...]:
         raise KeyboardInterrupt
     rules: tuple[Rule, ...] = result.best
     return rules
+
+
+def _population(space: RuleLists) -> int:
+    """How many lists to evolve, judged by the length of one first list."""
+    words = space.problem.rows.n_words
+    if space.max_rules * words <= _HEAVY_PASS:
+        return _MOST_LISTS
+    work = max(int(space.sample(0, 1)[0, LENGTH]) * words, _HEAVY_PASS)
+    return max(2 * round(_MOST_LISTS / 2 * _HEAVY_PASS / work), _FEWEST_LISTS)  # whole pairs
 
 
 def _checked_labels(labels: Array, n_rows: int, n_classes: int) -> IntArray:

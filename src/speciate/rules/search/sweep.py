@@ -14,6 +14,7 @@ from speciate.compiled.stream import Stream
 from speciate.rules.search.genome import (
     BOUND_BITS,
     FIRST_CONDITION,
+    IS_FRESH,
     LABEL,
     LENGTH,
     MAX_LENGTH,
@@ -26,13 +27,14 @@ from speciate.rules.search.genome import (
 )
 from speciate.rules.search.growing import drop_condition, grow, refit, weigh
 
-SPARE_SETS = 4
+SPARE_SETS = 6
 
 _INSERTS_PER_LIST = 1.0
 _INSERTS_PER_RULE = 0.15
 _REGROW_CHANCE = 0.35
 _DROP_CHANCE = 0.6
 _BLIND_CHANCE = 0.35
+_REFITS_PER_LIST = 100  # besides the fresh rules, since most of a long list is already fitted
 
 
 @kernel(inline=True)
@@ -57,13 +59,13 @@ def _mark_right(
             copy_rule(at(genome, SLOT * (position + 1)), rule)
             bits += rule_bits(problem, rule)
             room -= rule[LENGTH]
-        match_rule(index, rule, 0, at(index.from_bin, 0), rows, at(sets, 1))
+        match_rule(index, rule, 0, at(index.from_bin, 0), rows)
         first, stop = index.first_word[rule[LABEL]], index.first_word[rule[LABEL] + 1]
         below = at(right, index.n_words)
         for word in range(index.n_words):
             later = below[word] if position < count else ZERO
             right[word] = later | rows[word] if first <= word < stop else later & ~rows[word]
-    own, others = weigh(index, at(sets, SPARE_SETS), 0)
+    own, others = weigh(index, at(sets, SPARE_SETS), at(index.from_bin, 0), 0)
     errors = _larger(1.0, problem.total_weight - own - others)
     now = total_bits(problem, bits, errors)
     # Near the error rate of guessing, one error less saves no bits, and no list would get started.
@@ -127,14 +129,15 @@ def sweep(
     """Improve a genome in place. The last four arguments are working memory.
 
     The price of an error is multiplied by a random eagerness: above 1, rules are let in that do
-    not pay yet. `effort` scales how many rules are grown; at 0 the pass refits every rule.
+    not pay yet. `effort` scales how many rules are grown; at 0 the pass only refits and drops.
     """
     genome, problem, old = at(genes, 0), by_reference(whole), at(rule_cells, 0)
     features, values = at(feature_cells, 0), at(value_cells, 0)
     index, count, trial = problem.rows, genome[LENGTH], old
     price, room = _mark_right(problem, genome, old, sets)
     price *= _larger(1.0, least_eagerness + (most_eagerness - least_eagerness) * stream.random())
-    undecided, stakes, rows, spare = at(sets, 0), at(sets, 1), at(sets, 2), at(sets, 3)
+    undecided, stakes, rows, captured = at(sets, 0), at(sets, 1), at(sets, 2), at(sets, 3)
+    queue = at(sets, 4)
     everything = at(index.from_bin, 0)
     for word in range(index.n_words):
         undecided[word] = everything[word]
@@ -163,28 +166,33 @@ def sweep(
         # An old rule is judged as it is and again once changed; a new one only once grown.
         best, winner = 0.0, at(genome, SLOT * (kept + 1))
         regrow = is_new | stream.chance(effort * _REGROW_CHANCE)
-        for changed in range(is_new, 2 if regrow or not effort else 1):
+        tidy = not effort and (
+            genome[SLOT * position + IS_FRESH] != 0
+            or count <= _REFITS_PER_LIST
+            or stream.chance(_REFITS_PER_LIST / count)
+        )
+        for changed in range(is_new, 2 if regrow or tidy else 1):
             if changed:
                 copy_rule(rule, trial)
                 rule = trial
                 if regrow:
                     while not is_new and rule[LENGTH] and stream.chance(_DROP_CHANCE):
                         drop_condition(rule, FIRST_CONDITION + 2 * stream.below(rule[LENGTH]))
-                    match_rule(index, rule, 0, stakes, rows, spare)
+                    match_rule(index, rule, 0, stakes, rows)
                     most = room if room < MAX_LENGTH else MAX_LENGTH
-                    grow(stream, problem, rule, most, price, example, rows, spare, features, values)
-                refit(problem, rule, price, stakes, rows, spare, values)
-            match_rule(index, rule, 0, stakes, rows, spare)
-            own, others = weigh(index, rows, rule[LABEL])
+                    grow(stream, problem, rule, most, price, example, rows, queue, features, values)
+                refit(problem, rule, price, stakes, rows, queue, values)
+            match_rule(index, rule, 0, undecided, rows)
+            own, others = weigh(index, rows, stakes, rule[LABEL])
             saved = price * (own - others) - rule_bits(problem, rule)
             if saved > 0 and saved >= best and rule[LENGTH]:
-                best = saved
                 copy_rule(rule, winner)
+                winner[IS_FRESH] = (changed > 0) & (effort > 0) & (saved > best)
+                best, rows, captured = saved, captured, rows
         if best:
             kept, room = kept + 1, room - winner[LENGTH]
-            match_rule(index, winner, 0, undecided, rows, spare)
             for word in range(index.n_words):
-                undecided[word] ^= rows[word]
+                undecided[word] ^= captured[word]
     genome[LENGTH] = kept
     for cell in range(SLOT * (kept + 1), SLOT * (count + 1)):
         genome[cell] = 0
