@@ -42,15 +42,10 @@ def growth_room(max_size: int, outputs: int) -> tuple[int, int]:
 
 
 @kernel(inline=True)
-def _is_safe_to_cut(netlist: Array, count: int, first: int, second: int) -> bool:
-    """Whether both nodes would keep two elements, so that nothing is left dangling."""
-    at_first = at_second = 0
-    for row in range(count):
-        element = netlist[row]
-        there = element.kind != GAP
-        at_first += there & ((element.first == first) | (element.second == first))
-        at_second += there & ((element.first == second) | (element.second == second))
-    return min(at_first, at_second) > 2
+def _count_ends(degrees: IntArray, first: int, second: int, change: int) -> None:
+    """Add `change` to the number of elements at each of an element's nodes."""
+    degrees[first] += change
+    degrees[second] += change * (first != second)
 
 
 @kernel(inline=True)
@@ -81,10 +76,15 @@ def _develop(
     Many parts do not last, so for now each one's knob only says where its value is in the tree.
     """
     places, heads = work, at(work, TERMINALS + fixed + 1)
+    degrees = at(heads, genome[0])
+    count, nodes, waiting, position = fixed + 1, fixed + 1 + NETS, 1, 1
+    for node in range(nodes):
+        degrees[node] = node <= fixed
     for node in range(fixed + 1):
         places[TERMINALS + node] = node
-    count, nodes, waiting, position = fixed + 1, fixed + 1 + NETS, 1, 1
-    heads[0], netlist[fixed].kind = fixed, WIRE
+    embryo = netlist[fixed]
+    embryo.kind, embryo.first, embryo.second = WIRE, 0, 0
+    heads[0], degrees[0] = fixed, count  # the fixture and the embryo all end at ground
     while waiting:
         cell = genome[position]
         waiting -= 1
@@ -98,18 +98,21 @@ def _develop(
         rule = at(table, symbol(cell))
         places[FIRST_END], places[SECOND_END] = old.first, old.second
         places[NEW_NODE], places[OTHER_NEW_NODE] = nodes, nodes + 1
+        degrees[nodes] = degrees[nodes + 1] = 0
         nodes += rule[NEW_NODES]
+        _count_ends(degrees, old.first, old.second, -1)
         if rule[ARITY] and not is_constant(genome[position]):
             places[SHARED_NET] = fixed + 1 + at(table, symbol(genome[position]))[NUMBER]
         old_kind, body = old.kind, at(rule, BODY)
         for number in range(rule[ELEMENTS]):
             kind = body[3 * number]
-            if kind == CUT:
-                kind = GAP if _is_safe_to_cut(netlist, count, old.first, old.second) else SAME
+            if kind == CUT:  # safe if both nodes keep two elements, so that nothing dangles
+                kind = GAP if min(degrees[old.first], degrees[old.second]) >= 2 else SAME
             new = netlist[count + number - 1 if number else head]
             new.kind = old_kind if kind == SAME else kind
             new.first, new.second = places[body[3 * number + 1]], places[body[3 * number + 2]]
             new.knob = old.knob
+            _count_ends(degrees, new.first, new.second, kind != GAP)
         for argument in range(rule[ARITY]):
             number = body[3 * rule[ELEMENTS] + argument]
             heads[waiting] = count + number - 1 if number else head
