@@ -67,3 +67,8 @@ def test_bad_input_gets_one_sentence(speciate, arguments, cause):
     status, out, err = speciate("formula", "t.csv", *arguments)
     assert (status, out, err.count("\n")) == (1, "", 1)
     assert cause in err
+
+
+def test_a_sample_is_not_called_all_rows(speciate, monkeypatch):
+    monkeypatch.setattr("speciate.formulas.search.data.MOST_ROWS", 50)
+    assert "an even sample of all 77 rows" in speciate("formula", "t.csv", *QUICK)[1]

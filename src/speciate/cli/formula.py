@@ -37,11 +37,12 @@ def formula(
     import numpy as np
 
     from speciate.cli.assessment import r2_lines
-    from speciate.cli.training import deliver, describe_table, read_table
+    from speciate.cli.training import deliver, describe_table, read_table, rows_used
     from speciate.cli.trials import plan_trial
     from speciate.formulas.fitting import learn_formulas
     from speciate.formulas.functions import choose_functions
     from speciate.formulas.model import MAX_SIZE
+    from speciate.formulas.search.data import MOST_ROWS
     from speciate.tables.table import NumberColumn
     from speciate.tables.words import counted
 
@@ -77,7 +78,7 @@ def formula(
         )
         trial = replace(trial, notes=(*trial.notes, note))
     equation, *meanings = front.chosen.to_text().split("\n")
-    fitted = f"The formula above was then found from all {len(y):,} rows"
+    fitted = f"The formula above was then found from {rows_used(len(y), MOST_ROWS)}"
     ending = deliver(job, "formula", front.to_payload, fitted)
     say(
         *_folded(equation, "  ", "      "),

@@ -39,7 +39,7 @@ def rules(
     """Learn IF-THEN rules that predict a column of a table."""
     from speciate.cli.assessment import Assessment
     from speciate.cli.costs import cost_matrix
-    from speciate.cli.training import deliver, describe_table, read_table
+    from speciate.cli.training import deliver, describe_table, read_table, rows_used
     from speciate.cli.trials import plan_trial
     from speciate.tables.table import CategoryColumn
     from speciate.tables.words import counted
@@ -54,7 +54,7 @@ def rules(
     describe_table(data)
 
     # Only now, so that bad input is refused quickly.
-    from speciate.rules.search.learning import learn_rules, row_stakes
+    from speciate.rules.search.learning import SEARCH_ROWS, learn_rules, row_stakes
     from speciate.rules.tradeoff import shorter_lists
 
     def learn(rows: Any, seconds: float | None) -> list["RuleList"]:
@@ -86,7 +86,7 @@ def rules(
     model = replace(versions[-1], target=data.target.name)
     assessment = Assessment(trial, labels, classes, costs)
     size = f"{counted(len(model.rules) - 1, 'rule')}, {counted(model.n_conditions, 'condition')}"
-    fitted = f"The rules above were then refitted on all {len(labels):,} rows"
+    fitted = f"The rules above were then refitted on {rows_used(len(labels), SEARCH_ROWS)}"
     ending = deliver(job, "rules", model.to_payload, fitted)
     say(
         f"{size}. The first rule that matches a row decides it.",

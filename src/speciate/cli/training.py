@@ -60,6 +60,11 @@ def describe_table(data: TrainingTable) -> None:
     )
 
 
+def rows_used(count: int, most: int) -> str:
+    """Words for what a learner that reads at `most` so many rows had of the whole table."""
+    return f"all {count:,} rows" if count <= most else f"an even sample of all {count:,} rows"
+
+
 def deliver(job: Job, kind: str, payload: Callable[[], dict[str, Any]], fitted: str) -> list[str]:
     """Save the model if the job asks, and return lines that say how it was `fitted` and saved."""
     if job.save is not None:
