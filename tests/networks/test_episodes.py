@@ -1,6 +1,8 @@
 """Gymnasium environments as fitness functions."""
 
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium
 import numpy as np
@@ -112,3 +114,17 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     with pytest.raises(sp.InputError, match=r"speciate\[control\]"):
         sp.Episodes("CartPole-v1")
+
+
+def test_each_thread_plays_in_an_environment_of_its_own():
+    made = []
+
+    def make():
+        made.append(threading.get_ident())
+        return gymnasium.make("CartPole-v1")
+
+    task = sp.Episodes(make, max_steps=20)
+    network = task.space.template
+    with ThreadPoolExecutor(1) as executor:
+        assert executor.submit(task, network).result() == task(network)
+    assert len(made) == len(set(made)) == 2

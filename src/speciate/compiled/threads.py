@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -19,6 +19,8 @@ from numpy.typing import DTypeLike
 SLICE_SECONDS = 100e-6
 _SLICES_PER_THREAD = 4  # items differ in cost, and a thread that is done takes another slice
 
+Made = TypeVar("Made")
+
 
 @dataclass(frozen=True)
 class Scratch:
@@ -26,6 +28,26 @@ class Scratch:
 
     shape: int | tuple[int, ...]
     dtype: DTypeLike = np.int64
+
+
+class PerThread(Generic[Made]):
+    """Makes one of something for each thread that asks. It travels without them."""
+
+    def __init__(self, make: Callable[[], Made], own: Made | None = None) -> None:
+        """`own` is this thread's, if it is already made."""
+        self._make, self._local = make, threading.local()
+        if own is not None:
+            self._local.made = own
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PerThread, (self._make,)
+
+    def get(self) -> Made:
+        """This thread's own."""
+        if not hasattr(self._local, "made"):
+            self._local.made = self._make()
+        made: Made = self._local.made
+        return made
 
 
 def available_cores() -> int:

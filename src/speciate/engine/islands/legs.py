@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from time import perf_counter, thread_time
 from typing import Any, NamedTuple
 
+from speciate.compiled.threads import PerThread
 from speciate.engine.fitness import Fitness, FitnessError
 from speciate.engine.interrupts import InterruptGuard
 from speciate.engine.loop import Run, Stop, Watchers
 from speciate.engine.method import Method
 from speciate.engine.progress import ProgressBar
-from speciate.engine.remote.fitness import PerThread
 from speciate.engine.remote.worker import portable
 from speciate.engine.search import Search, new_state
 from speciate.engine.state import Problem, State

@@ -1,16 +1,16 @@
 """A costly fitness, spread over worker processes or an executor."""
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray
+from speciate.compiled.threads import PerThread
 from speciate.engine.fitness import Evaluate, Fitness, FitnessError, PlainFitness, failure
 from speciate.engine.remote.courier import Courier, WorkerError, courier_for
 from speciate.engine.remote.worker import call_function, portable
@@ -18,25 +18,6 @@ from speciate.engine.state import Problem
 from speciate.spaces.space import Genes
 
 _TASK_SECONDS = 0.02  # a task's round trip takes from tenths of a millisecond to a few
-
-Made = TypeVar("Made")
-
-
-class PerThread(Generic[Made]):
-    """Makes one of something for each thread that asks. It travels without them."""
-
-    def __init__(self, make: Callable[[], Made]) -> None:
-        self._make, self._local = make, threading.local()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return PerThread, (self._make,)
-
-    def get(self) -> Made:
-        """This thread's own."""
-        if not hasattr(self._local, "made"):
-            self._local.made = self._make()
-        made: Made = self._local.made
-        return made
 
 
 def _score(

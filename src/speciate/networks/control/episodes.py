@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray
+from speciate.compiled.threads import PerThread
 from speciate.engine.optimize import maximize
 from speciate.engine.result import Result
 from speciate.errors import InputError, check_count, check_number, import_extra
@@ -70,8 +71,8 @@ class Episodes:
             raise InputError(f"The function must return an environment, not {made!r}.")
         # Worker processes get the whole specification, since they may not know the name.
         registered = functools.partial(gymnasium.make, made.spec)
-        self._make = registered if isinstance(environment, str) else environment
-        self._environment = made
+        make = registered if isinstance(environment, str) else environment
+        self._environments = PerThread(make, made)  # threads that shared one would mix episodes
         target = getattr(made.spec, "reward_threshold", None) if target is None else target
         self.target = None if target is None else check_number("target", target)
         if max_steps is None and not (max_steps := getattr(made.spec, "max_episode_steps", None)):
@@ -86,13 +87,6 @@ class Episodes:
         self._centre, self._gain = self._scaling(gymnasium.spaces)
         self.inputs = len(self._centre)
 
-    @functools.cached_property
-    def _environment(self) -> Any:
-        return self._make()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_environment"}
-
     def _count_outputs(self, spaces: Any) -> int:
         actions = self._actions
         if isinstance(actions, spaces.Discrete):
@@ -106,7 +100,7 @@ class Episodes:
 
         Bounds alone would not do: they are often far wider than any value that matters.
         """
-        observations = self._environment.observation_space
+        observations = self._environments.get().observation_space
         if not observations.is_np_flattenable:
             raise InputError(f"The observations must have a fixed size, unlike {observations}.")
         box = spaces.flatten_space(observations)
@@ -170,7 +164,7 @@ class Episodes:
         return act
 
     def _play(self, policy: Callable[[Any], Any], seed: int) -> float:
-        environment, total = self._environment, 0.0
+        environment, total = self._environments.get(), 0.0
         observation, _ = environment.reset(seed=seed)
         for _ in range(self.max_steps):
             observation, reward, ended, cut_short, _ = environment.step(policy(observation))
