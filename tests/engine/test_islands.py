@@ -12,6 +12,7 @@ from support import assert_distribution, assert_same_run, uniform
 import speciate as sp
 from speciate.engine.islands.migration import Migration
 from speciate.engine.islands.pooling import budgets
+from speciate.engine.setup import set_up
 from speciate.engine.state import STAGES, Population, Problem
 
 ISLANDS = sp.Islands(3, interval=4)
@@ -241,3 +242,37 @@ def test_budgets_go_one_at_a_time_to_whoever_has_spent_least(spent, left):
 def test_bad_settings_are_named(options, message):
     with pytest.raises(sp.InputError, match=message):
         sp.minimize(sum, BITS, **options())
+
+
+def test_a_run_that_is_cut_short_has_the_history_that_all_islands_finished(monkeypatch, tmp_path):
+    for name in ("_LOCAL_SECONDS", "_SHORTEST_SECONDS"):
+        monkeypatch.setattr(f"speciate.engine.islands.archipelago.{name}", 1e-9)
+    calls = itertools.count()
+
+    def fitness(genome):
+        if next(calls) == 300:
+            raise KeyboardInterrupt
+        return distance(genome)
+
+    options = {"method": GA, "islands": 3, "seed": 1, "max_generations": 25}
+    whole = sp.minimize(distance, BITS, **options)
+    stopped = sp.minimize(fitness, BITS, checkpoint=tmp_path / "run", **options)
+    assert stopped.generations > 0
+    assert stopped.history.tobytes() == whole.history[: stopped.generations + 1].tobytes()
+    assert_same_run(whole, sp.minimize(fitness, BITS, checkpoint=tmp_path / "run", **options))
+
+
+def test_cmaes_moves_to_a_migrant_that_is_far_ahead():
+    search = set_up(REALS, 1.0, {"method": sp.CMAES(step=0.001), "seed": 1}).search
+    population = search.state.population
+    for _ in range(3):
+        search.tell(np.array([[distance(genome)] for genome in search.ask()]))
+        search.end_generation(search.state.brood, search.state.brood_scores)
+    optimum = np.array([[0.5, 1.5, 2.5, 0.5]])
+    search.strategy.welcome(population, np.array([1]), optimum, np.zeros((1, 2)))
+    assert abs(search.ask() - optimum).max() < 0.1
+
+
+def test_a_frozen_fitness_runs_on_islands():
+    task = sp.PoleBalancing(1, steps=50)
+    assert task.solve(seed=1, islands=2).reason == "target"

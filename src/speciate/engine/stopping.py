@@ -82,8 +82,9 @@ class Stopping:
         """How near the closest budget is to its end, from 0 to 1. None if there is no budget."""
         if min(self.evaluations, self.generations, self.seconds) == math.inf:
             return None
+        parts = state.islands or [state]
         return max(
             state.evaluations / self.evaluations,
-            state.generations / (self.generations + 1),
+            sum(part.generations for part in parts) / len(parts) / (self.generations + 1),
             seconds / max(self.seconds, 1e-9),
         )

@@ -8,14 +8,15 @@ from functools import partial
 from time import perf_counter
 
 from speciate.compiled.arrays import FloatArray
+from speciate.compiled.threads import PerThread
 from speciate.engine.fitness import Evaluate, Fitness, FitnessError
 from speciate.engine.islands.legs import IslandRun, Leg, Report, Traveller
 from speciate.engine.islands.migration import Migration
 from speciate.engine.islands.pooling import budgets, pool, tally
 from speciate.engine.islands.recipe import Islands
-from speciate.engine.loop import Run, Watchers
+from speciate.engine.loop import Run, Stop, Watchers
 from speciate.engine.remote.courier import Courier, WorkerError, courier_for
-from speciate.engine.remote.fitness import PerThread, SpreadFitness
+from speciate.engine.remote.fitness import SpreadFitness
 from speciate.engine.search import Search
 from speciate.spaces.space import Genes
 
@@ -81,11 +82,9 @@ class Archipelago(Run):
         state, stopping = self.search.state, self.watchers.stopping
         islands, callback = state.islands, self.watchers.callback
         while True:
-            if pool(state, len(self.search.problem.signs)):
-                if state.generations > 1 and not (state.generations - 1) % self._recipe.interval:
-                    self._migration.exchange([island.population for island in islands])
-                if callback is not None and self._interruptibly(callback, self.result("")):
-                    return "callback"
+            is_new = self._catch_up()
+            if is_new and callback is not None and self._interruptibly(callback, self.result("")):
+                return "callback"
             is_level = all(i.generations == state.generations and not len(i.brood) for i in islands)
             if is_level and (reason := stopping.between_generations(state)):
                 return reason
@@ -94,8 +93,17 @@ class Archipelago(Run):
                 return stopping.between_generations(state) or "max_evaluations"
             try:
                 self._travel(goal, totals)
-            finally:
-                tally(state)
+            except (Stop, FitnessError):
+                self._catch_up()
+                raise
+
+    def _catch_up(self) -> bool:
+        """Close the generations that all islands have finished, and say if there were any."""
+        state = self.search.state
+        is_new = pool(state, len(self.search.problem.signs))
+        if is_new and state.generations > 1 and not (state.generations - 1) % self._recipe.interval:
+            self._migration.exchange([island.population for island in state.islands])
+        return is_new
 
     def _plan(self) -> tuple[int, dict[int, float]]:
         """The generation to reach next, and the budget of each island that can go on."""
@@ -119,8 +127,9 @@ class Archipelago(Run):
 
         def leg(at: int) -> Leg:
             left = self._started + self.watchers.stopping.seconds - perf_counter()
-            # Legs shorten towards the end, since those under way then may be lost.
-            longest = min(_LOCAL_SECONDS if self._here else _REMOTE_SECONDS, left / 2)
+            # Legs shorten towards the end: every island needs a turn, and the last may be lost.
+            turns = math.ceil(len(totals) / (courier.lanes if courier and not here else 1))
+            longest = min(_LOCAL_SECONDS if self._here else _REMOTE_SECONDS, left / turns / 2)
             return Leg(goal, totals[at], max(longest, _SHORTEST_SECONDS), left)
 
         def take(at: int, report: Report) -> None:
@@ -128,7 +137,8 @@ class Archipelago(Run):
             self._generation_seconds = report.generation_seconds
             if report.error:
                 raise report.error from report.cause
-            self.fitness.forgiven = report.cause or self.fitness.forgiven
+            if report.cause:  # a fitness that forgives nothing may be frozen
+                self.fitness.forgiven = report.cause
             if island.generations < goal and island.evaluations < totals[at]:
                 waiting.append(at)
 

@@ -6,6 +6,8 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import cloudpickle
+
 from speciate.compiled.threads import available_cores
 from speciate.engine.remote import worker
 from speciate.errors import InputError
@@ -43,15 +45,18 @@ class Courier:
     @cached_property
     def parcel(self) -> bytes:
         """The work, pickled."""
-        import cloudpickle
-
         try:
             return bytes(cloudpickle.dumps(self.work))
         except Exception as error:
             raise InputError(
-                "With workers or an executor the fitness function is copied to other processes, "
-                f"but it holds something that cannot be ({error})."
+                "With workers or an executor the fitness and your other functions are copied to "
+                f"other processes, but one holds something that cannot be ({error})."
             ) from error
+
+    @property
+    def lanes(self) -> int:
+        """How many tasks are known to run at once."""
+        return max(len(self._threads), 1)
 
     @property
     def capacity(self) -> int:

@@ -119,6 +119,11 @@ class Adaptation(Searcher):
         covariance.place(self.vectors, self.step, steps, box.lower, box.upper, points)
         return points
 
+    def move_to(self, point: FloatArray) -> None:
+        """Centre the run that is under way on a point."""
+        if self.step:
+            self.vectors[covariance.MEAN] = covariance.unfold(point, self.box.lower, self.box.upper)
+
     def mean(self) -> FloatArray:
         """The centre of the distribution, as a brood of one."""
         box, point = self.box, np.zeros((1, self.box.length))
@@ -219,9 +224,14 @@ class _Alone(Strategy):
     def welcome(
         self, population: Population, places: IntArray, genes: Genes, scores: FloatArray
     ) -> None:
-        # Only samples can teach the distribution, so a migrant serves as a place to restart.
-        if score_of(scores, 0) < self._leader(population).score:
-            population.memory.update(leader=self.box.points(genes[0]), leader_scores=scores[:1])
+        # Only samples can teach the distribution, so a migrant serves as a place to restart. The
+        # run moves there at once only if it is far behind, or all islands would share one basin.
+        if (score := score_of(scores, 0)) < self._leader(population).score:
+            point, order = self.box.points(genes[0]), ranking(population.scores)
+            population.memory.update(leader=point, leader_scores=scores[:1])
+            best, median = (score_of(population.scores, order[at]) for at in (0, len(order) // 2))
+            if not self.problem.noisy and lead(score, best) > 2 * lead(best, median):
+                self.searcher.move_to(point)
         if not self.problem.noisy:
             super().welcome(population, places, genes, scores)
 
