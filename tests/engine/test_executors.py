@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import socket
+import subprocess
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -159,3 +160,40 @@ def test_a_cluster_that_cannot_be_used_is_one_sentence(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert command(["rules", "--example", "--cluster", address]) == 1
     assert 'pip install "speciate[cluster]"' in capsys.readouterr().err
+
+
+def test_objects_and_errors_of_a_script_keep_their_identity(client):
+    class Part:
+        pass
+
+    class BrokenError(Exception):
+        pass
+
+    def fail(genome):
+        raise BrokenError
+
+    parts, executor = [Part(), Part()], client.get_executor()
+    space, options = sp.Choice(parts, length=9), OPTIONS | {"max_generations": 1}
+    runs = (
+        sp.minimize(lambda genome: list(genome).count(parts[0]), space, executor=where, **options)
+        for where in (None, executor)
+    )
+    assert_same_run(*runs)
+    for islands in (None, 2):
+        with pytest.raises(sp.FitnessError) as caught:
+            sp.minimize(fail, SPACE, executor=executor, islands=islands, **options)
+        assert isinstance(caught.value.__cause__, BrokenError)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It relies on signals.")
+def test_workers_end_when_their_run_is_killed():
+    code = (
+        "import os, speciate as sp\n"
+        "sp.minimize(sum, sp.Bits(9), method=sp.GA(), workers=2, "
+        "callback=lambda result: os.kill(os.getpid(), 9))"
+    )
+    # The workers inherit the pipes, so this returns only when they have ended too.
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120).returncode
+        == -9
+    )

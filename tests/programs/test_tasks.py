@@ -2,9 +2,11 @@
 
 import itertools
 
+import cloudpickle
 import numpy as np
 import pytest
 
+import speciate as sp
 from speciate.programs import stacking
 from speciate.programs.ant import pellets, santa_fe_ant
 from speciate.programs.boolean import even_parity, multiplexer
@@ -114,3 +116,10 @@ def test_evolution_solves_them(make):
     task = make()
     result = task.solve(seed=1)
     assert result.fitness == task.score(result.best) == task.target
+
+
+def test_a_fitness_can_travel_to_another_process():
+    task = multiplexer(2)
+    copy = cloudpickle.loads(cloudpickle.dumps(task.fitness))
+    options = {"method": sp.GA(population=10), "seed": 1, "max_generations": 0}
+    assert sp.maximize(copy, task.space, **options).fitness == task.solve(**options).fitness

@@ -8,7 +8,7 @@ import numpy as np
 
 from speciate.compiled.arrays import IntArray
 from speciate.compiled.kernel import specialise
-from speciate.engine.fitness import Fitness, KernelFitness
+from speciate.engine.fitness import Evaluate, Fitness, KernelFitness
 from speciate.engine.ga import GA
 from speciate.engine.optimize import maximize
 from speciate.engine.result import Result
@@ -47,8 +47,7 @@ class Task:
     @property
     def fitness(self) -> Fitness:
         """The function with its data."""
-        score = specialise(_with_program, self.function)
-        return KernelFitness(score, self.space.expression().buffer, *self.data)
+        return _TaskFitness(self)
 
     def score(self, program: Program | str) -> int:
         """The fitness of one program, or of its text."""
@@ -62,3 +61,16 @@ class Task:
         """
         settings: Any = {"method": self.method, "target": self.target, "max_generations": 500}
         return maximize(self.fitness, self.space, **settings | options)
+
+
+@dataclass
+class _TaskFitness(Fitness):
+    """Its kernel is made where it runs, because a specialised one cannot be pickled."""
+
+    task: Task
+    is_compiled = True
+
+    def bind(self, problem: Problem) -> Evaluate:
+        task = self.task
+        score = specialise(_with_program, task.function)
+        return KernelFitness(score, task.space.expression().buffer, *task.data).bind(problem)

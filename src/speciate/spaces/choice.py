@@ -62,6 +62,11 @@ class Choice(Space):
     def __hash__(self) -> int:
         return hash((len(self.values), self.length))  # the values may be lists or dicts
 
+    @property
+    def holds_code(self) -> bool:
+        # A fitness may know an object by its identity, which a separate copy would lack.
+        return not set(map(type, self.values)) <= {type(None), bool, int, float, str}
+
     @cached_property
     def indices(self) -> Integers:
         """The space of the stored positions."""

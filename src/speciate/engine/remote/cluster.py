@@ -9,6 +9,7 @@ from distributed import WorkerPlugin
 
 from speciate.engine.remote.courier import ExecutorCourier
 from speciate.engine.remote.worker import parcels
+from speciate.errors import InputError
 
 # Dask warns of large arguments, but a population has to travel.
 _QUIET = {"distributed.admin.large-graph-warning-threshold": "1PB"}
@@ -35,6 +36,8 @@ class DaskCourier(ExecutorCourier):
 
     def submit(self, label: int, *arguments: Any, parcel: bytes | None = None) -> None:
         if not self._is_delivered:
+            if self._client.status == "closed":
+                raise InputError("The executor's Dask client is closed.")
             self._client.register_plugin(_Delivery(self.token, self.parcel), name=self.token)
             self._is_delivered = True
         with dask.config.set(_QUIET):

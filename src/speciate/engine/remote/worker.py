@@ -4,9 +4,12 @@ import os
 import pickle
 import signal
 import threading
+import time
 import traceback
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+
+import cloudpickle
 
 from speciate.engine.calling import Calls, call_each
 from speciate.errors import InputError
@@ -29,11 +32,30 @@ class Reply(NamedTuple):
     has_parcel: bool
     value: Any = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # An error may hold a script's classes or lambdas, which not every executor can pickle.
+        parts = self.value if isinstance(self.value, tuple) else ()
+        if any(isinstance(part, BaseException) for part in parts):
+            return _unpacked, (cloudpickle.dumps(tuple(self)),)
+        return Reply, tuple(self)
+
+
+def _unpacked(fields: bytes) -> Reply:
+    return Reply(*pickle.loads(fields))
+
 
 def start_process(token: str, parcel: bytes) -> None:
     """Prepare one of our own worker processes."""
     parcels[token] = parcel
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run to handle
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """A run that is killed cannot stop its workers, and they would wait for ever."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
 
 
 def _opened(token: str, parcel: bytes | None) -> Callable[..., Any] | None:
@@ -71,7 +93,7 @@ def portable(error: Any) -> Any:
         return None
     trace = "".join(traceback.format_exception(error))
     try:
-        copy = pickle.loads(pickle.dumps(error))
+        copy = pickle.loads(cloudpickle.dumps(error))
     except Exception:
         copy = RuntimeError(repr(error))
     copy.add_note(f"In the worker:\n{trace}")
