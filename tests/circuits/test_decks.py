@@ -72,7 +72,7 @@ def test_ngspice_runs_losses_wires_and_extreme_values(tmp_path):
 @needs_ngspice
 @pytest.mark.parametrize("edges", [(50, 50), (455e3, 456e3), (3, 77), (1e-3, 7e9), (0, 1e4)])
 def test_the_sweep_covers_any_range(edges, tmp_path):
-    specification = FilterSpecification(2, 1000, 1000, [Band(*edges, 0.1, 0.2)])
+    specification = FilterSpecification(2, 1000, 1000, [Band(*edges, 0.1, 0.2)], kinds="RLC")
     assert_ngspice_agrees(replace(KNOWN["easy_lowpass"], specification=specification), tmp_path)
 
 

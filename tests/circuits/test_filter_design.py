@@ -9,7 +9,9 @@ import pytest
 
 import speciate as sp
 from speciate.circuits import design
+from speciate.circuits.circuit import Circuit, Part
 from speciate.circuits.finishing import choosing as finishing
+from speciate.circuits.finishing.verifying import find_margins
 from speciate.circuits.tuning import tuner
 from speciate.circuits.tuning.standard import mantissas
 from speciate.circuits.tuning.values import SIMULATIONS
@@ -148,3 +150,17 @@ def test_ctrl_c_during_the_checks_loses_nothing(monkeypatch):
 def test_a_path_is_not_a_specification():
     with pytest.raises(InputError, match=r"FilterSpecification\.read"):
         sp.design_circuit("lowpass.toml")
+
+
+def test_limits_hold_all_the_way_to_an_open_end():
+    # Into a high load, a divider of capacitors passes the band down to a fraction of a hertz.
+    bands = [sp.Band(0, 1000, 0.9, 1.1), sp.Band(1e4, math.inf, max_volts=0.05)]
+    with pytest.raises(InputError, match=r"At 0 Hz .* add R to kinds"):
+        sp.FilterSpecification(2, 50, 1e6, bands)
+    wanted = replace(sp.FilterSpecification(2, 50, 1e6, bands, kinds="RLC"), title="again")
+    parts = [("L", "in", "n1", 3.23e-3), ("C", "n1", "out", 4.43e-6), ("C", "out", "0", 4.5e-6)]
+    margins = find_margins(Circuit([Part(*part) for part in parts], wanted))
+    assert [margin.met for margin in margins] == [False, True, True]
+    assert [band.reach() for band in wanted.bands] == [(0, 1000), (1e4, math.inf)]
+    found = quick(wanted)
+    assert found.met and 0.9 <= abs(found.circuit.response([1e-9])[0, 0]) <= 1.1

@@ -139,3 +139,10 @@ def test_an_error_is_one_line_before_the_search(circuit, finds, monkeypatch, wor
     assert (status in (1, 2), out, len(err.splitlines()), calls) == (True, "", 1, [])
     assert cause in err
     assert [path.name for path in Path().iterdir()] == ["f.toml"]
+
+
+def test_options_apply_before_the_limits_are_judged(circuit, finds):
+    calls, text = finds(MET), Path("f.toml").read_text()
+    Path("f.toml").write_text(f'kinds = "R"\n{text}')
+    assert "resistors alone" in circuit("f.toml")[2]
+    assert circuit("f.toml --kinds LC")[0] == 0 and calls[0][0].kinds == "LC"

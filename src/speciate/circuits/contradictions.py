@@ -18,6 +18,7 @@ def refuse_contradictions(specification: FilterSpecification) -> None:
     """Raise `InputError` for the first such limit. Bands may still have open ends."""
     _refuse_clashes(specification)
     _refuse_gain(specification)
+    _refuse_attenuation_without_resistors(specification)
     _refuse_shared_power(specification)
     _refuse_needless(specification)
 
@@ -60,6 +61,21 @@ def _refuse_gain(specification: FilterSpecification) -> None:
                 f"Band {number} needs {spell(band.min_volts, 'V')}, but no passive circuit gets "
                 f"more than {spell(most, 'V')} into {spell(load, 'ohm')} from "
                 f"{spell(volts, 'V')} behind {spell(ohms, 'ohm')}{where}."
+            )
+
+
+def _refuse_attenuation_without_resistors(specification: FilterSpecification) -> None:
+    if "R" in specification.kinds or len(specification.loads) > 1:
+        return
+    wired = specification.source_volts / (1 + specification.source_ohms / specification.loads[0])
+    for number, band in enumerate(specification.bands, 1):
+        is_dc = band.from_hz == 0 and not specification.inductor_q
+        is_between = band.min_volts and (band.max_volts or math.inf) < wired
+        if is_between and (is_dc or band.to_hz == math.inf):
+            raise InputError(
+                f"At {'0 Hz' if is_dc else 'the highest frequencies'} inductors and capacitors "
+                f"give {spell(wired, 'V')} or nothing, and band {number} allows neither; add R "
+                "to kinds."
             )
 
 

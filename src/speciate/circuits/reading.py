@@ -12,18 +12,19 @@ from speciate.files import read_toml
 
 MAX_BYTES = 2**20
 
-_BAND_KEYS = tuple(field.name for field in fields(Band))
+_BAND_KEYS = tuple(field.name for field in fields(Band) if not field.kw_only)
 _SETTINGS = tuple(field.name for field in fields(FilterSpecification) if field.name != "bands")
 _NEEDED = ("source_volts", "source_ohms", "load_ohms")
 
 
-def read_specification(path: Path) -> FilterSpecification:
-    """Read and check a specification."""
+def read_specification(path: Path, **changes: object) -> FilterSpecification:
+    """Read and check a specification, with `changes` in the place of its own settings."""
     table = read_toml(path, MAX_BYTES)
     try:
-        return _specification(table)
+        return _specification(table, changes)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        is_given = str(error).startswith(tuple(changes))  # then the file is not to blame
+        raise InputError(str(error) if is_given else f"{path}: {error}") from None
 
 
 def _folded(table: dict[str, Any], known: Collection[str]) -> dict[str, Any]:
@@ -56,8 +57,8 @@ def _band(number: int, table: object) -> Band:
         raise InputError(f"Band {number}: {error}") from None
 
 
-def _specification(table: dict[str, Any]) -> FilterSpecification:
-    settings = _folded(table, (*_SETTINGS, "band"))
+def _specification(table: dict[str, Any], changes: dict[str, object]) -> FilterSpecification:
+    settings = _folded(table, (*_SETTINGS, "band")) | changes
     tables = settings.pop("band", [])
     tables = tables if isinstance(tables, list) else [tables]
     bands = [_band(number, band) for number, band in enumerate(tables, 1)]

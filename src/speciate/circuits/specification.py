@@ -15,7 +15,7 @@ MAX_PARTS, MAX_OUTPUTS, MAX_BANDS, MAX_TEXT = 40, 8, 200, 60
 MAX_TOLERANCE = 0.3
 SERIES = ("E6", "E12", "E24", "E48", "E96")
 OPEN_END = 1000
-"""An open end of a band lies this many times beyond the outermost frequency that is given."""
+"""An open end is drawn and swept to this many times beyond the outermost frequency given."""
 
 _HERTZ, _OHMS, _VOLTS = ("Hz", 1e-9, 1e15), ("ohm", 1e-6, 1e12), ("V", 1e-15, 1e9)
 _KINDS = {"resistor": "R", "inductor": "L", "capacitor": "C"}
@@ -34,6 +34,8 @@ class Band:
     min_volts: float | None = None
     max_volts: float | None = None
     output: str = "out"
+    stand_ins: tuple[float, ...] = field(default=(), repr=False, kw_only=True)
+    """Those of its ends that a specification put in the place of 0 or infinity."""
 
     def __post_init__(self) -> None:
         first = _edge("from_hz", self.from_hz, 0.0, ("dc",))
@@ -53,6 +55,11 @@ class Band:
             )
         output = _text("output", self.output)
         settle(self, from_hz=first, to_hz=last, min_volts=low, max_volts=high, output=output)
+
+    def reach(self, factor: float = math.inf) -> tuple[float, float]:
+        """The two ends, with an open one this `factor` further out; by default as it was given."""
+        first = self.from_hz / factor if self.from_hz in self.stand_ins else self.from_hz
+        return first, self.to_hz * factor if self.to_hz in self.stand_ins else self.to_hz
 
 
 @dataclass(frozen=True)
@@ -246,6 +253,13 @@ def _closed(bands: Sequence[Band]) -> tuple[Band, ...]:
         raise InputError("At least one band needs a from_hz or a to_hz other than 0 and inf.")
     first, last = max(min(edges) / OPEN_END, _HERTZ[1]), min(max(edges) * OPEN_END, _HERTZ[2])
     return tuple(
-        replace(band, from_hz=max(band.from_hz, first), to_hz=min(band.to_hz, last))
+        replace(
+            band,
+            from_hz=max(band.from_hz, first),
+            to_hz=min(band.to_hz, last),
+            stand_ins=band.stand_ins
+            + (first,) * (band.from_hz == 0)
+            + (last,) * (band.to_hz > last),
+        )
         for band in bands
     )

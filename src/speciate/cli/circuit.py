@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Annotated
@@ -83,7 +82,7 @@ def circuit(
     changes = {
         key: it for key, it in (given | {"inductor_q": inductor_q}).items() if it is not None
     }
-    specification = replace(read_specification(path), **changes)  # type: ignore[arg-type]
+    specification = read_specification(path, **changes)
     _check_outputs(path, netlist, plot)
 
     from speciate.circuits.design import design_circuit

@@ -10,6 +10,7 @@ from speciate.circuits.specification import MAX_PARTS
 from speciate.cli.terminal import aligned, wrapped
 
 _LIMITS = {"max_seconds": "--max-seconds", "max_evaluations": "--max-evaluations"}
+_OPEN_ENDS = {0.0: "0 Hz", float("inf"): "infinity"}
 
 
 def report(design: Design, deck: str | None) -> list[str]:
@@ -85,7 +86,7 @@ def _limit_lines(design: Design) -> list[str]:
     rows = [["Output", "Band", "Limit", "Worst", "At", "Margin"]]
     for margin in design.margins:
         band = margin.band
-        edges = dict.fromkeys(spell(edge, "Hz") for edge in (band.from_hz, band.to_hz))
+        edges = dict.fromkeys(_OPEN_ENDS.get(edge) or spell(edge, "Hz") for edge in band.reach())
         tiny = abs(margin.decibels) < 0.001
         rows.append(
             [

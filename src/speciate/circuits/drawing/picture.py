@@ -134,6 +134,7 @@ def _frequencies(design: Design, first: float, last: float) -> FloatArray:
     """Points between every two edges, however close, and at the worst of each limit."""
     bands = design.circuit.specification.bands
     ends = (first, last, *(_slopes(design.circuit.specification) or ()))
+    ends += tuple(miss.hertz for miss in design.misses)  # these may lie beyond an open end
     edges = sorted({*ends, *(edge for it in bands for edge in (it.from_hz, it.to_hz))})
     count = _POINTS_A_STRETCH * _MOST_STRETCHES // max(len(edges), _MOST_STRETCHES)
     stretches = [np.geomspace(low, high, count) for low, high in pairwise(edges)]

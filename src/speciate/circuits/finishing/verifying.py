@@ -15,6 +15,7 @@ from speciate.compiled.arrays import FloatArray
 
 _CROWDED_POINTS, _POINTS_A_DECADE = 200, 100
 _EXTREMES, _ZOOMS, _ZOOM_POINTS = 12, 5, 9
+_FAR, _FAR_POINTS = 1e12, 10  # how far an open end is followed, and at how many points a decade
 SOLVES_A_MARGIN = 1 + _ZOOMS
 
 
@@ -23,22 +24,35 @@ def find_margins(circuit: Circuit) -> tuple[Margin, ...]:
 
     The grid is dense, has more points across every narrow resonance, and closes in on its extremes.
     """
-    specification, margins = circuit.specification, []
-    netlist, bench = to_netlist(circuit), make_bench(specification)
+    specification, margins = circuit.specification, list[Margin]()
     for band in specification.bands:
-        even = 2 + int(_POINTS_A_DECADE * math.log10(band.to_hz / band.from_hz))
         hertz = np.union1d(
             band_hertz(specification, band, _CROWDED_POINTS),
-            np.geomspace(band.from_hz, band.to_hz, even).clip(band.from_hz, band.to_hz),
+            _even(band.from_hz, band.to_hz, _POINTS_A_DECADE),
         )
-        more = hidden_points(netlist, bench, hertz, np.zeros(len(hertz), np.int64))[1]
-        hertz = np.union1d(hertz, more)
-        volts = _volts(circuit, band, hertz)
-        if band.min_volts:
-            margins.append(_worst(circuit, band, "min", band.min_volts, hertz, volts))
-        if band.max_volts:
-            margins.append(_worst(circuit, band, "max", band.max_volts, hertz, volts))
+        found = _margins(circuit, band, hertz)
+        if band.stand_ins:  # out there the response is mostly flat, so only a miss is of interest
+            far = _margins(circuit, band, _even(*band.reach(_FAR), _FAR_POINTS))
+            pairs = zip(found, far, strict=True)
+            found = [beyond if near.met and not beyond.met else near for near, beyond in pairs]
+        margins += found
     return tuple(margins)
+
+
+def _even(first: float, last: float, a_decade: int) -> FloatArray:
+    return np.geomspace(first, last, 2 + int(a_decade * math.log10(last / first))).clip(first, last)
+
+
+def _margins(circuit: Circuit, band: Band, hertz: FloatArray) -> list[Margin]:
+    netlist, bench = to_netlist(circuit), make_bench(circuit.specification)
+    more = hidden_points(netlist, bench, hertz, np.zeros(len(hertz), np.int64))[1]
+    hertz = np.union1d(hertz, more)
+    volts = _volts(circuit, band, hertz)
+    limits: dict[Literal["min", "max"], float | None] = {
+        "min": band.min_volts,
+        "max": band.max_volts,
+    }
+    return [_worst(circuit, band, kind, it, hertz, volts) for kind, it in limits.items() if it]
 
 
 def _volts(circuit: Circuit, band: Band, hertz: FloatArray) -> FloatArray:

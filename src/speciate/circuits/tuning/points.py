@@ -18,6 +18,7 @@ from speciate.compiled.maths import log_normal
 FINE = 6
 """How many times as dense the points for judging are as those for tuning."""
 _BAND_POINTS, _LEAST_POINTS, _ALL_POINTS = 24, 3, 144
+_FAR = 1e6  # a point this far beyond an open end stands for 0 Hz or infinity
 _WINDOW = 0.7  # a narrower gap between two limits is stretched to this
 _MOST_WEIGHT = 30.0
 _NO_LIMIT, _LEAST_SHARE, _LEAST_REST = 1e9, 1e-100, 1e-12
@@ -84,7 +85,8 @@ def make_points(specification: FilterSpecification, density: int = 1) -> Points:
             low = level(gain * band.min_volts**2)[0]
         if band.max_volts and gain * band.max_volts**2 < 1:
             high = level(gain * band.max_volts**2)[0]
-        grids.append(band_hertz(specification, band, (count - 1) * density + 1))
+        steps = max(count - 1 - len(band.stand_ins), 1) * density
+        grids.append(np.union1d(band_hertz(specification, band, steps + 1), band.reach(_FAR)))
         # Between unlike ends, a pass band has little room below what a plain wire gives.
         ratio = specification.source_ohms / specification.loads[output]
         wire = level(4 * ratio / (1 + ratio) ** 2)[0]
