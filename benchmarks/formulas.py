@@ -87,7 +87,8 @@ def is_equal(found, truth, tolerance):
 def fit(split, options):
     """The test error, the size, the CPU seconds and the expression of one fit."""
     X, X_test, y, y_test = split
-    model = sp.SymbolicRegressor(max_seconds=options.seconds, random_state=options.seed, n_jobs=1)
+    limit = options.seconds or None
+    model = sp.SymbolicRegressor(max_seconds=limit, random_state=options.seed, n_jobs=1)
     began = time.process_time()
     model.fit(X, y)
     seconds = time.process_time() - began
@@ -148,7 +149,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parts", nargs="+", default=["exact", "noisy", "tables"])
-    parser.add_argument("--seconds", type=float, default=2.0)
+    parser.add_argument("--seconds", type=float, default=2.0, help="0 for the default: no limit")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--operon", action="store_true", help="also run pyoperon")
     options = parser.parse_args()

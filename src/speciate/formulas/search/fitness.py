@@ -156,6 +156,8 @@ class ConstantFitting(LocalSearch):
             has_constant = ((nodes < BOX) & (nodes != 0)).any(axis=1)
             rows = np.flatnonzero(has_constant & (costs < math.inf) & (scores[:, VIOLATION] == 0))
             for steps in _STAGES:
+                if not len(rows):
+                    break
                 trials = genes.take(rows, 0)
                 theirs = self.cost.fit(trials, steps)
                 gains = costs[rows] - theirs

@@ -33,6 +33,9 @@ _REFINING_LAWS, _REFINING_NOISE = 0.15, 0.8  # shares of the effort
 _PATIENCE, _LEAST_GAIN = 30, 8  # generations, and the price of this many nodes
 _NODE_PRICE = 2.0  # divided by the number of rows
 _RANDOM_TREES, _IDLE_RUNS = 50, 6
+# More nodes always improve an approximation. So a close, short formula that a refinement cannot
+# better is the law, and what it leaves is noise.
+_SHORT_LAW = 16
 # Effort is counted in nodes times rows, so that it ends a search in the same place on any machine.
 _EFFORT, _RUN_EFFORT, _CHILD_ROWS = 1.5e9, 4e8, 100
 _FINISH_SECONDS = 0.1  # kept back from a time limit, and more for large tables
@@ -143,15 +146,15 @@ class _Search:
     def run(self, seed: int) -> None:
         """Fill the archive until the budget is spent or a fit is exact."""
         restarts = refinements = 0
-        refining = 0.0
+        refining, refined = 0.0, False
         bests: list[float] = []
         while not self.is_spent:
             bests.append(self.costs.min())
             # With no limit from the user, runs that keep finding nothing better have met the noise.
-            if (
-                self.budget.effort < math.inf
-                and len(bests) > _IDLE_RUNS
-                and bests[-1] > bests[-1 - _IDLE_RUNS] - _LEAST_GAIN * self.cost.price
+            idle = sum(best < bests[-1] + _LEAST_GAIN * self.cost.price for best in bests) - 1
+            is_law = self.error < _LAW_ERROR and self.archive[self.costs.argmin(), 0] <= _SHORT_LAW
+            if self.budget.effort < math.inf and (
+                idle >= _IDLE_RUNS or (refined and is_law and idle > 1)
             ):
                 break
             key, before = derive_key(seed, restarts, refinements), self.effort
@@ -160,7 +163,7 @@ class _Search:
                 self.evolve(key, self.rows(0, _FEW_ROWS), self.archive, self.most)
                 break
             share = _REFINING_NOISE if noisy else _REFINING_LAWS
-            if restarts > 1 and refining < share * self.effort:
+            if refined := restarts > 1 and refining < share * self.effort:
                 rows = self.rows(refinements, _MANY_ROWS if noisy else 4 * _FEW_ROWS)
                 self.evolve(key, rows, self.archive, self.most)
                 refinements, refining = refinements + 1, refining + self.effort - before
