@@ -1,9 +1,11 @@
-"""Node evaluations and generations a second beside Operon, in float32 on one thread.
+"""Node evaluations and generations a second beside Operon, on one thread.
 
+The formula search works in float64, and pyoperon in float32, so we are timed in both.
 The data and the trees are generated. Needs pyoperon.
 """
 
 import warnings
+from functools import partial
 from time import process_time
 
 import numpy as np
@@ -17,6 +19,7 @@ from speciate.formulas.functions import BUILT_IN, choose_functions, formula_spac
 
 ARITHMETIC = "add,sub,mul,div"
 SETS = {"arithmetic": ARITHMETIC, "with sin, cos, exp, log": ARITHMETIC + ",sin,cos,exp,log"}
+DTYPES = np.float64, np.float32
 COLUMNS, NODES, POPULATION, GENERATIONS = 5, 31, 1000, 30
 
 
@@ -69,7 +72,8 @@ def nodes_a_second(names, rows):
     functions, random = choose_functions(names), np.random.default_rng(1)
     space = formula_space(functions, COLUMNS, max_size=NODES, max_depth=NODES)
     inputs, target = table(rows)
-    evaluator, count = Evaluator(functions, inputs, target), max(100, 2_000_000 // rows)
+    wide, evaluator = (Evaluator(functions, inputs, target, dtype=dtype) for dtype in DTYPES)
+    count = max(100, 2_000_000 // rows)
     trees = []
     while len(trees) < count:  # only finite trees, because we give up early on the others
         drawn = [random_tree(random, names.split(","), NODES) for _ in range(100)]
@@ -82,6 +86,7 @@ def nodes_a_second(names, rows):
     theirs = [operon.Tree(as_postfix(tree, hashes)).UpdateNodes() for tree in trees[:count]]
     values = np.empty(count * rows, np.float32)
     seconds = least_seconds(
+        lambda: wide.score(genes),
         lambda: evaluator.score(genes),
         lambda: operon.EvaluateTrees(theirs, data, operon.Range(0, rows), values, 1),
     )
@@ -93,14 +98,17 @@ def generations_a_second(names, steps):
     """Every child is scored and fitted on all rows. Also returns the final trees' mean sizes."""
     functions, (inputs, target) = choose_functions(names), table(1000)
     space = formula_space(functions, COLUMNS, max_size=50)
-    evaluator, sizes = Evaluator(functions, inputs, target), [0.0, 0.0]
-    learning = sp.Lamarckian(FitConstants(evaluator, steps)) if steps else None
-    method = sp.GA(population=POPULATION, selection=sp.TournamentSelection(5), learning=learning)
+    sizes = {}
 
-    def ours():
+    def ours(dtype):
+        evaluator = Evaluator(functions, inputs, target, dtype=dtype)
+        learning = sp.Lamarckian(FitConstants(evaluator, steps)) if steps else None
+        method = sp.GA(
+            population=POPULATION, selection=sp.TournamentSelection(5), learning=learning
+        )
         options = {"method": method, "max_generations": GENERATIONS, "seed": 0, "workers": 1}
         result = sp.minimize(ScaledError(evaluator), space, **options)
-        sizes[0] = space.sizes(space.encode(result.population)).mean()
+        sizes[dtype] = space.sizes(space.encode(result.population)).mean()
 
     def theirs():
         model = SymbolicRegressor(
@@ -111,19 +119,24 @@ def generations_a_second(names, steps):
             max_evaluations=10**9,
             random_state=0,
         ).fit(inputs, target)
-        sizes[1] = np.mean([each.Genotype.Length for each in model.individuals_[:POPULATION]])
+        sizes["Operon"] = np.mean(
+            [each.Genotype.Length for each in model.individuals_[:POPULATION]]
+        )
 
-    ours()  # compile first
-    return GENERATIONS / least_seconds(ours, theirs, turns=1), sizes
+    ours(DTYPES[0])  # compile first
+    seconds = least_seconds(*(partial(ours, dtype) for dtype in DTYPES), theirs, turns=1)
+    return GENERATIONS / seconds, sizes.values()
 
 
 def report(label, speeds, note=""):
-    print(f"{label:48}{speeds[0]:9.1f}{speeds[1]:9.1f}{speeds[0] / speeds[1]:7.1f}x  {note}")
+    *ours, theirs = speeds
+    cells = "".join(f"{speed:9.1f}{speed / theirs:6.1f}x" for speed in ours)
+    print(f"{label:42}{cells}{theirs:9.1f}  {note}")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    print(f"{'Billion nodes a second':48}{'speciate':>9}{'Operon':>9}")
+    print(f"{'Billion nodes a second':42}{'float64':>9}{'float32':>16}{'':7}{'Operon':>9}")
     for label, names in SETS.items():
         for rows in (1000, 100_000):
             report(f"{label}, {rows:,} rows", nodes_a_second(names, rows))
@@ -132,5 +145,7 @@ if __name__ == "__main__":
         for steps in (0, 1):
             speeds, sizes = generations_a_second(names, steps)
             report(
-                f"{label}, {steps} fitting steps", speeds, "{:.0f} and {:.0f} nodes".format(*sizes)
+                f"{label}, {steps} fitting steps",
+                speeds,
+                "{:.0f}, {:.0f} and {:.0f} nodes".format(*sizes),
             )
