@@ -93,6 +93,15 @@ def test_a_tolerance_buys_yield_with_parts(monkeypatch):
     small, found = quick(replace(loose, max_parts=3)), quick(loose)
     assert small.met and small.yield_ < 0.7
     assert found.met and found.yield_ > 0.9 and len(found.circuit.parts) > 3
+    assert small.smaller is None and found.smaller[0] == 3 and found.smaller[1] < 0.7
+
+
+def test_a_circuit_as_small_without_a_peak_is_preferred():
+    bands = [sp.Band(20, 2e4, min_volts=1.865), sp.Band(3.5e5, 1e7, max_volts=0.011)]
+    amplifier = sp.FilterSpecification(2, 0.05, 4, bands)
+    found = quick(amplifier)
+    assert found.met and len(found.circuit.parts) == 2 and found.circuit.specification == amplifier
+    assert abs(found.circuit.response(np.geomspace(20, 1e6, 500))).max() < 2.25
 
 
 def test_a_miss_is_reported_with_the_best_circuit():

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from speciate.circuits.circuit import Circuit
-from speciate.circuits.finishing.choosing import Finished, finish
+from speciate.circuits.finishing.choosing import Finished, finish, judged
+from speciate.circuits.finishing.peaks import CEILINGS, overshoot, with_ceiling
 from speciate.circuits.margins import Margin
 from speciate.circuits.search.fitness import UNMET, DesignFitness, search_space
 from speciate.circuits.search.method import CHAMPIONS, CircuitSearch
@@ -24,6 +25,7 @@ PATIENCE = 300
 """Generations without a better circuit after which a search ends."""
 _GOOD_YIELD = 0.95
 _YIELD_PER_PART, _DECIBELS_PER_PART = 0.02, 0.05  # what a part must gain to be worth adding
+_YIELD_PER_PEAK = 0.019  # less than a part, so none is spent on what no limit forbids
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Design:
             "max_evaluations", "max_seconds" or "interrupted".
         yield_: The share of copies, with parts anywhere within the tolerance, that meet the
             limits. None without a tolerance.
+        smaller: The parts and the yield of a smaller circuit that also meets the limits, if one
+            was passed over for its low yield.
     """
 
     circuit: Circuit
@@ -48,6 +52,7 @@ class Design:
     seed: int
     reason: str
     yield_: float | None = None
+    smaller: tuple[int, float] | None = None
 
     @property
     def misses(self) -> tuple[Margin, ...]:
@@ -76,7 +81,8 @@ def design_circuit(
 
     If none is found, a second search allows extreme values. If that fails too, the design holds
     the nearest circuit, and its `met` is False. With a tolerance, a yield below 95% starts another
-    search, which may spend parts to raise it. The budgets are for all of them together.
+    search, which may spend parts to raise it. If the circuit peaks where no limit applies, further
+    searches look for a flatter one as small. The budgets are for all of them together.
 
     Args:
         specification: Such as `FilterSpecification.read("lowpass.toml")`.
@@ -91,14 +97,14 @@ def design_circuit(
     """
     example = "FilterSpecification.read('lowpass.toml')"
     check_kind("specification", specification, FilterSpecification, example)
-    space, began = search_space(specification), perf_counter()
+    asked, ceilings, began = specification, list(CEILINGS), perf_counter()
     options: dict[str, Any] = {"seed": seed, "workers": workers, "progress": progress}
     options |= {"max_evaluations": max_evaluations, "max_seconds": max_seconds}
     options |= {"max_stall": PATIENCE if max_stall is None else max_stall}
     options |= {"islands": islands, "executor": executor}
-    terms: Terms | None = Terms()
-    found, simulations = list[Finished](), 0
-    while terms is not None:
+    terms, found, simulations = Terms(), list[Finished](), 0
+    while not found or options["max_evaluations"] != 0:
+        space = search_space(asked)
         try:
             result = minimize(
                 DesignFitness(space, terms), space, method=CircuitSearch(space, terms), **options
@@ -109,18 +115,31 @@ def design_circuit(
             reason = "interrupted"
             break
         with InterruptGuard() as guard:
-            finished, spent = _finish(specification, terms, result)
+            finished, spent = _finish(asked, terms, result)
+            if asked is not specification:
+                finished, more = judged(finished.circuit, specification, result.seed)
+                spent += more
         found, simulations = [*found, finished], simulations + spent
         reason = "interrupted" if guard.is_pending else result.reason
-        terms = _next_terms(terms, max(found, key=_worth)) if reason == "max_stall" else None
         options |= {"seed": result.seed, "initial": [result.best]}
+        best = max(found, key=_worth)
+        if reason != "max_stall":
+            break
+        if asked is specification and (following := _next_terms(terms, best)) is not None:
+            terms = following
+        elif best.met and ceilings and (flatter := with_ceiling(best.circuit, ceilings.pop(0))):
+            asked, options["initial"] = flatter, None
+        else:
+            break
         if max_seconds is not None:
             options["max_seconds"] = max(max_seconds - (perf_counter() - began), 0)
         if max_evaluations is not None:
             options["max_evaluations"] -= result.evaluations
-            terms = terms if options["max_evaluations"] else None
     best = max(found, key=_worth)
-    return Design(best.circuit, best.margins, simulations, options["seed"], reason, best.yield_)
+    sizes = ((len(each.circuit.parts), each.yield_ or 0.0) for each in found if each.met)
+    smaller = min((size for size in sizes if size[0] < len(best.circuit.parts)), default=None)
+    seed = options["seed"]
+    return Design(best.circuit, best.margins, simulations, seed, reason, best.yield_, smaller)
 
 
 def _next_terms(terms: Terms, best: Finished) -> Terms | None:
@@ -134,7 +153,8 @@ def _next_terms(terms: Terms, best: Finished) -> Terms | None:
 def _worth(option: Finished) -> tuple[bool, float]:
     parts = len(option.circuit.parts)
     if option.met:
-        return True, (option.yield_ or 0) - _YIELD_PER_PART * parts
+        peak = _YIELD_PER_PEAK * (1 - 1 / overshoot(option.circuit))
+        return True, (option.yield_ or 0) - _YIELD_PER_PART * parts - peak
     return False, min(margin.decibels for margin in option.margins) - _DECIBELS_PER_PART * parts
 
 

@@ -17,7 +17,7 @@ _SETTINGS = tuple(field.name for field in fields(FilterSpecification) if field.n
 _NEEDED = ("source_volts", "source_ohms", "load_ohms")
 
 
-def read_specification(path: Path, **changes: object) -> FilterSpecification:
+def read_specification(path: Path, **changes: Any) -> FilterSpecification:
     """Read and check a specification, with `changes` in the place of its own settings."""
     table = read_toml(path, MAX_BYTES)
     try:
@@ -57,7 +57,7 @@ def _band(number: int, table: object) -> Band:
         raise InputError(f"Band {number}: {error}") from None
 
 
-def _specification(table: dict[str, Any], changes: dict[str, object]) -> FilterSpecification:
+def _specification(table: dict[str, Any], changes: dict[str, Any]) -> FilterSpecification:
     settings = _folded(table, (*_SETTINGS, "band")) | changes
     tables = settings.pop("band", [])
     tables = tables if isinstance(tables, list) else [tables]

@@ -8,6 +8,7 @@ from speciate.circuits.margins import Margin
 from speciate.circuits.quantities import UNITS, spell
 from speciate.circuits.specification import MAX_PARTS
 from speciate.cli.terminal import aligned, wrapped
+from speciate.tables.words import counted
 
 _LIMITS = {"max_seconds": "--max-seconds", "max_evaluations": "--max-evaluations"}
 _OPEN_ENDS = {0.0: "0 Hz", float("inf"): "infinity"}
@@ -27,8 +28,14 @@ def report(design: Design, deck: str | None) -> list[str]:
         lines += [line for miss in design.misses for line in wrapped(miss_sentence(miss), "", "  ")]
     if design.yield_ is not None:
         lines += wrapped(
-            f"Yield: {int(design.yield_ * 1000 + 1e-9) / 10:g}% of random copies meet the limits, "
+            f"Yield: {_percent(design.yield_)} of random copies meet the limits, "
             f"with each value off by up to {specification.tolerance * 100:g}%."
+        )
+    if design.smaller:
+        parts, share = design.smaller
+        lines += wrapped(
+            f"A circuit of {counted(parts, 'part')} also meets them, with a yield of "
+            f"{_percent(share)}. --max-parts {parts} keeps to that size."
         )
     for output, hertz, volts in stray_peaks(design.circuit):
         lines += wrapped(
@@ -57,9 +64,14 @@ def advice(design: Design) -> str:
     return "try looser limits, more freedom in the parts or another --seed"
 
 
+def _percent(share: float) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{int(share * 1000 + 1e-9) / 10:g}%"
+
+
 def _heading(circuit: Circuit) -> str:
     specification, count = circuit.specification, len(circuit.parts)
-    text = f"{specification.title or 'Filter'}: {count} part{'s' * (count != 1)}"
+    text = f"{specification.title or 'Filter'}: {counted(count, 'part')}"
     if specification.values:
         text += f", in {specification.values} values"
     if specification.inductor_q:

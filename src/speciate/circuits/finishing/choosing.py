@@ -10,7 +10,8 @@ from speciate.circuits.circuit import Circuit
 from speciate.circuits.finishing.verifying import SOLVES_A_MARGIN, find_margins
 from speciate.circuits.margins import Margin
 from speciate.circuits.netlist import to_circuit, to_netlist
-from speciate.circuits.tuning.tuner import Batch, Tuner
+from speciate.circuits.specification import FilterSpecification
+from speciate.circuits.tuning.tuner import Batch, Terms, Tuner
 from speciate.circuits.tuning.values import ROOM
 from speciate.compiled.arrays import Array
 from speciate.compiled.kernel import kernel
@@ -105,6 +106,14 @@ def measure_yield(tuner: Tuner, key: int, circuit: Circuit) -> float:
         points = tuner.points_for(copies.netlists[row], tuner.fine)
         met += int(tuner.work(copies, points, np.array([row]), spread=0.0)[0, ROOM] >= 0)
     return met / YIELD_COPIES
+
+
+def judged(circuit: Circuit, specification: FilterSpecification, seed: int) -> tuple[Finished, int]:
+    """How a circuit stands against another specification, and the simulations that this took."""
+    circuit, tuner = replace(circuit, specification=specification), Tuner(specification, Terms(), 1)
+    key, margins = derive_key(seed, "judge"), find_margins(circuit)
+    share = measure_yield(tuner, key, circuit) if specification.tolerance else None
+    return Finished(circuit, margins, share), tuner.simulations + SOLVES_A_MARGIN * len(margins)
 
 
 def finish(tuner: Tuner, seed: int, netlists: list[Array], are_met: bool) -> Finished:
