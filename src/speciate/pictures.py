@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from speciate.display import shortened
-from speciate.errors import import_extra
+from speciate.errors import InputError, import_extra
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -38,9 +38,19 @@ def panels(rows: int = 1, columns: int = 1, inches: tuple[float, float] = CHART_
     return grid.ravel()
 
 
+def check_axes(axes: Any) -> Any:
+    """Refuse what users pass by mistake for Matplotlib's axes, such as a file name."""
+    if axes is not None and not isinstance(axes, pyplot().Axes):
+        raise InputError(
+            f"axes must be one Matplotlib Axes, not {shortened(repr(axes), 60)}. To save a "
+            "picture, call .figure.savefig('name.png') on the axes that are returned."
+        )
+    return axes
+
+
 def chart(axes: Any, title: str, across: str, up: str) -> Any:
     """Style and label the axes, or new ones if they are None."""
-    axes = panels()[0] if axes is None else axes
+    axes = check_axes(axes) or panels()[0]
     axes.set_title(shortened(title, _TITLE_CHARACTERS), loc="left", fontsize=11, **PLAIN)
     axes.set_xlabel(shortened(across, _TITLE_CHARACTERS), **PLAIN)
     axes.set_ylabel(shortened(up, _LABEL_CHARACTERS), **PLAIN)

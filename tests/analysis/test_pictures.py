@@ -15,6 +15,7 @@ from support import python
 import speciate as sp
 from speciate.cli.app import run
 from speciate.cli.plots import save_plot
+from speciate.errors import InputError
 
 NAME = "$a^^b$<b>"
 
@@ -169,3 +170,13 @@ except ImportError as error:
     print(error)
 """)
     assert "speciate[plot]" in done.stdout
+
+
+def test_a_file_name_is_not_axes():
+    tracker = sp.Tracker(["1***", "0***"])
+    result = sp.maximize(sum, sp.Bits(4), callback=tracker, max_generations=2, seed=1)
+    for plot in result.plot, tracker.plot_diversity, tracker.plot_alleles, tracker.plot_schemata:
+        with pytest.raises(InputError, match=r"not 'a\.png'\. To save"):
+            plot("a.png")
+    with pytest.raises(InputError, match="Mixed"):
+        tracker.plot_alleles(block="x")

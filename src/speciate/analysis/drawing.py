@@ -13,6 +13,7 @@ from speciate.pictures import (
     GREY,
     ORANGE,
     chart,
+    check_axes,
     count_along,
     legend_below,
     panels,
@@ -81,6 +82,8 @@ def plot_schemata(schemata: dict[str, Array], axes: Any) -> Any:
         for spare in axes[count:]:
             spare.remove()
     axes = np.ravel(axes)[:count]
+    for panel in axes.tolist():
+        check_axes(panel)
     if len(axes) < count:
         raise InputError(f"{count} schemata need as many axes, not {len(axes)}.")
     for panel, (pattern, rows) in zip(axes, schemata.items(), strict=True):

@@ -205,6 +205,8 @@ class Tracker:
             block = next(iter(shares)) if block is None else block
             require_known("block with alleles called", block, shares)
             shares, title = shares[block], f"{title} of {block}"
+        elif block is not None:
+            raise InputError("block chooses within a Mixed space, and this run has none.")
         return drawing.plot_alleles(self.allele_generations, shares, title, axes)
 
     def plot_schemata(self, axes: Any = None, *, patterns: Patterns | None = None) -> Any:

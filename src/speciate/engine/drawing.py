@@ -109,7 +109,7 @@ def _plot_parallel(
     for place, sign in enumerate(signs):
         for height, cost in ((1.05, best[place]), (-0.05, worst[place])):
             axes.text(place, height, f"{sign * cost:.3g}", size=8, ha="center", va="center")
-    is_crowded = max(map(len, names)) * len(names) > 70
+    is_crowded = max(map(len, names)) * len(names) > 12 * axes.bbox.width / axes.figure.dpi
     slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axes.set_xticks(places, names, **slant, **PLAIN)
     axes.set_yticks([0, 1], ["worst", "best"])

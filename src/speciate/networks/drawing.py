@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from speciate.errors import InputError
-from speciate.pictures import blank_axes
+from speciate.pictures import blank_axes, check_axes
 
 _MOST_LINKS, _MOST_LABELS = 5000, 24
 _COLUMN_INCHES, _ROW_INCHES, _MOST_INCHES = 2.2, 1.0, 24
@@ -55,8 +55,7 @@ def plot_network(
     places = lay_out(inputs, outputs, order, links)
     across, up = zip(*places, strict=True)
     wanted = (max(across) + 0.6) * _COLUMN_INCHES, (max(up) - min(up) + 1) * _ROW_INCHES
-    if axes is None:
-        axes = blank_axes(wanted, _MOST_INCHES)
+    axes = check_axes(axes) or blank_axes(wanted, _MOST_INCHES)
     shrink = min(1, *(axes.get_window_extent().size / axes.figure.dpi / wanted))
     centred = {"horizontalalignment": "center", "verticalalignment": "center"}
     paper = {"boxstyle": "round,pad=0.12", "facecolor": "white", "edgecolor": "none"}

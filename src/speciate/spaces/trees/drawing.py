@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from speciate.pictures import blank_axes
+from speciate.pictures import blank_axes, check_axes
 
 _CHARACTER_INCHES, _LEVEL_INCHES, _FONT_POINTS = 0.085, 0.55, 10
 _MOST_INCHES = 60
@@ -58,8 +58,7 @@ def plot_tree(labels: Sequence[str], depths: Sequence[int], axes: Any) -> Any:
     parents, levels = _parents(depths), max(depths) + 1
     centres, width = lay_out(labels, parents)
     wanted = width * _CHARACTER_INCHES, levels * _LEVEL_INCHES
-    if axes is None:
-        axes = blank_axes(wanted, _MOST_INCHES)
+    axes = check_axes(axes) or blank_axes(wanted, _MOST_INCHES)
     box = axes.get_window_extent().size / axes.figure.dpi
     shrink = min(1, *(box / wanted))
     for node, parent in enumerate(parents):
