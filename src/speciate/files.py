@@ -1,5 +1,6 @@
 """Reading TOML, and writing so that readers find the old content or the new, never a part."""
 
+import contextlib
 import os
 import shutil
 import tempfile
@@ -35,6 +36,10 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: it is a folder.")
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
         raise InputError(f"Cannot write {path}: it is read-only or not an ordinary file.")
+    for stream in 1, 2:  # /dev/stdout may lead to a log, which saving would replace
+        with contextlib.suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(stream)):
+                raise InputError(f"Cannot write {path}: the command's own output goes there.")
     try:
         tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
     except OSError as error:

@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -146,3 +147,12 @@ def test_options_apply_before_the_limits_are_judged(circuit, finds):
     Path("f.toml").write_text(f'kinds = "R"\n{text}')
     assert "resistors alone" in circuit("f.toml")[2]
     assert circuit("f.toml --kinds LC")[0] == 0 and calls[0][0].kinds == "LC"
+
+
+def test_a_log_that_takes_the_output_is_not_replaced(circuit):
+    log = Path("log")
+    log.write_text("earlier\n")
+    with log.open("a") as file:
+        words = [sys.executable, "-m", "speciate", "circuit", "f.toml", "--netlist", "log"]
+        assert subprocess.run(words, stdout=file, stderr=file, check=False).returncode == 1
+    assert log.read_text().startswith("earlier\nspeciate: Cannot write log")
