@@ -192,3 +192,12 @@ def test_no_time_still_gives_a_linear_fit():
 def test_bad_input_is_named(options, words):
     with pytest.raises(InputError, match=words):
         find_formulas(X, **{"y": NOISE, "seed": 0} | options)
+
+
+def test_a_short_law_in_slight_noise_ends_the_search_sooner(monkeypatch):
+    random, runs, engine = np.random.default_rng(0), [], search.minimize
+    inputs = random.uniform(1, 4, (300, 3))
+    target = np.sqrt(inputs[:, 0] / inputs[:, 1]) + random.normal(0, 0.003, 300)
+    monkeypatch.setattr(search, "minimize", lambda *a, **k: runs.append(1) or engine(*a, **k))
+    trees, pick = find_formulas(inputs, target, seed=0)
+    assert len(runs) < search._IDLE_RUNS and set(inputs_of(trees[pick])) == {0, 1}
