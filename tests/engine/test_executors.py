@@ -193,7 +193,19 @@ def test_workers_end_when_their_run_is_killed():
         "callback=lambda result: os.kill(os.getpid(), 9))"
     )
     # The workers inherit the pipes, so this returns only when they have ended too.
-    assert (
-        subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120).returncode
-        == -9
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120)
+    assert done.returncode == -9
+
+
+def test_workers_see_the_edits_to_a_problem_between_commands(client, tmp_path, capfd, monkeypatch):
+    (problem := tmp_path / "problem.toml").write_text(
+        'function = "model.py:cost"\ndirection = "min"\nmax_evaluations = 8\n'
+        '[variables]\nx = {type = "permutation", length = 5}'
     )
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for own, other in ((1, 20), (300, 4000)):
+        monkeypatch.setattr("speciate.problems.function._COMMAND", str(own))
+        (tmp_path / "beside.py").write_text(f"PART = {other}")
+        (tmp_path / "model.py").write_text(f"import beside\ncost = lambda v: {own} + beside.PART")
+        assert command(["optimize", str(problem), "--cluster", client.scheduler.address]) == 0
+        assert json.loads(capfd.readouterr().out)["fitness"] == own + other

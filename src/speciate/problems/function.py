@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import os
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,11 @@ from typing import Any
 from speciate.errors import InputError
 from speciate.problems.values import EvaluationError, Variables
 
+_COMMAND = os.urandom(8).hex()
+_loading = threading.Lock()
+_folders: dict[Path, set[str]] = {}
+"""The folder of each file that was loaded, and the modules that were there before."""
+
 
 def _described(error: BaseException, path: Path) -> str:
     """The error, and the last line of the user's file that it came through."""
@@ -24,7 +30,22 @@ def _described(error: BaseException, path: Path) -> str:
 
 
 @functools.cache
-def _load(path: Path) -> ModuleType:
+def _forget_neighbours(command: str) -> None:
+    """Once for each command, drop the modules that earlier ones found beside their files."""
+    for folder, before in _folders.items():
+        for name in sys.modules.keys() - before:
+            file, top = str(getattr(sys.modules[name], "__file__", "")), name.partition(".")[0]
+            if file.endswith(".py") and file.startswith(str(folder / top)):
+                del sys.modules[name]
+    _folders.clear()
+    importlib.invalidate_caches()
+
+
+@functools.lru_cache(8)
+def _load(path: Path, command: str) -> ModuleType:
+    """A cluster's workers outlive a command, and the user may edit the files before the next."""
+    _forget_neighbours(command)
+    _folders.setdefault(path.parent, set(sys.modules))
     # A name of its own, so that a file called random.py does not replace that module.
     loader = SourceFileLoader(f"_speciate_problem_{path.stem}", str(path))
     specification = importlib.util.spec_from_loader(loader.name, loader)
@@ -45,6 +66,7 @@ class Function:
     path: Path
     name: str
     variables: Variables
+    command: str
 
     @classmethod
     def read(cls, key: str, text: object, folder: Path, variables: Variables) -> "Function":
@@ -55,12 +77,13 @@ class Function:
         path = folder / file
         if not os.path.isfile(path):  # unlike Path.is_file, it takes a name that is too long
             raise InputError(f"There is no file {path!s:.300}.")
-        if not callable(getattr(_load(path), name, None)):
+        if not callable(getattr(_load(path, _COMMAND), name, None)):
             raise InputError(f"{file} has no function called {name}.")
-        return cls(path, name, variables)
+        return cls(path, name, variables, _COMMAND)
 
     def __call__(self, genome: dict[str, Any]) -> Any:
-        function: Callable[[Any], Any] = getattr(_load(self.path), self.name)
+        with _loading:
+            function: Callable[[Any], Any] = getattr(_load(self.path, self.command), self.name)
         try:
             return function(self.variables.values(genome))
         except (Exception, SystemExit) as error:

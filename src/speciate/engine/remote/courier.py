@@ -123,14 +123,20 @@ class ProcessCourier(Courier):
 
     def __init__(self, count: int, work: Callable[..., Any]) -> None:
         from loky import ProcessPoolExecutor  # slow to import
+        from loky.backend import get_context
 
         super().__init__(work)
         self._count = count
         # Otherwise every worker's numerical libraries would start a thread for every core.
         share = str(max(1, available_cores() // count))
         threads = {name: os.environ.get(name, share) for name in _THREAD_VARIABLES}
+        start = self.token, self.parcel, os.getpid()
         self.executor = self._pool = ProcessPoolExecutor(
-            count, initializer=worker.start_process, initargs=(self.token, self.parcel), env=threads
+            count,
+            initializer=worker.start_process,
+            initargs=start,
+            env=threads,
+            context=get_context("loky"),
         )
         self._pool.submit(int)  # the workers start now, while our kernels load
 

@@ -44,11 +44,12 @@ def _unpacked(fields: bytes) -> Reply:
     return Reply(*pickle.loads(fields))
 
 
-def start_process(token: str, parcel: bytes) -> None:
+def start_process(token: str, parcel: bytes, parent: int) -> None:
     """Prepare one of our own worker processes."""
     parcels[token] = parcel
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run to handle
-    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
+    if os.name == "posix":  # where an orphan gets another parent
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 
 def _end_with(parent: int) -> None:
