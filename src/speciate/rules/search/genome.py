@@ -21,9 +21,7 @@ from speciate.rules.features import Feature, NumberFeature
 
 LABEL, LENGTH, FIRST_CONDITION = 0, 1, 2
 MAX_LENGTH = 15
-IS_FRESH = FIRST_CONDITION + 2 * MAX_LENGTH
-"""The cell that marks a rule as just changed, until the next pass down the list."""
-SLOT = IS_FRESH + 1
+SLOT = FIRST_CONDITION + 2 * MAX_LENGTH
 
 # The columns of `RuleProblem.costs`. A feature of categories has no cost per bound.
 CONDITION_BITS, BOUND_BITS, VALUE_BITS = 0, 1, 2

@@ -16,7 +16,7 @@ from speciate.errors import InputError
 from speciate.rules.conditions import CategorySet, Condition, Interval
 from speciate.rules.features import CategoryFeature, Feature
 from speciate.rules.model import Rule
-from speciate.rules.search.genome import FIRST_CONDITION, IS_FRESH, LABEL, LENGTH, SLOT, RuleProblem
+from speciate.rules.search.genome import FIRST_CONDITION, LABEL, LENGTH, SLOT, RuleProblem
 from speciate.rules.search.operators import ReworkMutation, SpliceCrossover, bind_sweep
 from speciate.spaces.operators import Crossover, Mutation
 from speciate.spaces.space import Genes, Space
@@ -64,7 +64,6 @@ class RuleLists(Space):
             is_short = after < count or _GROWTH * before < after < 2 * count * len(sizes)
             if (number >= _LEAST_PASSES and not is_short) or perf_counter() > self.deadline:
                 break
-        genes[:, SLOT + IS_FRESH :: SLOT] = genes[:, SLOT + LENGTH :: SLOT] > 0
         bind_sweep(self.problem, self.width, self.threads, (1.0, 1.0), 0.0)(count, key, genes)
         return genes
 

@@ -14,7 +14,6 @@ from speciate.compiled.stream import Stream
 from speciate.rules.search.genome import (
     BOUND_BITS,
     FIRST_CONDITION,
-    IS_FRESH,
     LABEL,
     LENGTH,
     MAX_LENGTH,
@@ -34,7 +33,6 @@ _INSERTS_PER_RULE = 0.15
 _REGROW_CHANCE = 0.35
 _DROP_CHANCE = 0.6
 _BLIND_CHANCE = 0.35
-_REFITS_PER_LIST = 100  # besides the fresh rules, since most of a long list is already fitted
 
 
 @kernel(inline=True)
@@ -129,7 +127,7 @@ def sweep(
     """Improve a genome in place. The last four arguments are working memory.
 
     The price of an error is multiplied by a random eagerness: above 1, rules are let in that do
-    not pay yet. `effort` scales how many rules are grown; at 0 the pass only refits and drops.
+    not pay yet. `effort` scales how many rules are grown; at 0 the pass refits every rule.
     """
     genome, problem, old = at(genes, 0), by_reference(whole), at(rule_cells, 0)
     features, values = at(feature_cells, 0), at(value_cells, 0)
@@ -166,12 +164,7 @@ def sweep(
         # An old rule is judged as it is and again once changed; a new one only once grown.
         best, winner = 0.0, at(genome, SLOT * (kept + 1))
         regrow = is_new | stream.chance(effort * _REGROW_CHANCE)
-        tidy = not effort and (
-            genome[SLOT * position + IS_FRESH] != 0
-            or count <= _REFITS_PER_LIST
-            or stream.chance(_REFITS_PER_LIST / count)
-        )
-        for changed in range(is_new, 2 if regrow or tidy else 1):
+        for changed in range(is_new, 2 if regrow or not effort else 1):
             if changed:
                 copy_rule(rule, trial)
                 rule = trial
@@ -187,7 +180,6 @@ def sweep(
             saved = price * (own - others) - rule_bits(problem, rule)
             if saved > 0 and saved >= best and rule[LENGTH]:
                 copy_rule(rule, winner)
-                winner[IS_FRESH] = (changed > 0) & (effort > 0) & (saved > best)
                 best, rows, captured = saved, captured, rows
         if best:
             kept, room = kept + 1, room - winner[LENGTH]
