@@ -194,7 +194,7 @@ def _draw_limits(axes: Any, bands: list[Band]) -> None:
     for band in bands:
         for limit, beyond in ((band.min_volts, bottom), (band.max_volts, top)):
             if limit is not None:
-                edges = [band.from_hz, band.to_hz]
+                edges = band.reach(1e15)  # an open end runs out of the picture
                 axes.fill_between(edges, limit, beyond, color=_FORBIDDEN, linewidth=1.5)
                 axes.plot(edges, [limit, limit], color=_MISSED, linewidth=1, marker="|", ms=4)
 
