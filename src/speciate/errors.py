@@ -20,6 +20,7 @@ class MissingExtraError(InputError, ImportError):
 def import_extra(module: str, extra: str, need: str) -> Any:
     """Import a module that comes with one of our extras."""
     try:
+        importlib.import_module(module.partition(".")[0])
         return importlib.import_module(module)
     except ImportError:
         raise MissingExtraError(f'{need}: pip install "speciate[{extra}]"') from None
