@@ -183,7 +183,7 @@ def estimator(name, classes, sizes, **settings):
     job(f"estimator: {name}.predict, rows", 100_000)(predict)
 
 
-estimator("RuleClassifier", 3, {"rows": 10_000, "columns": 40, "classes": 10})
+estimator("RuleClassifier", 3, {"rows": 10_000, "columns": 40})
 estimator("GABILClassifier", 2, {"rows": 1000, "columns": 10})
 estimator("SymbolicRegressor", 0, {"rows": 3000, "columns": 10})
 estimator("NeuralClassifier", 3, {"rows": 10_000, "columns": 40, "classes": 10})
@@ -197,6 +197,11 @@ def learnable_classes(size, workers):
     centres, y = chance.uniform(0, 10, (size, 10)), chance.integers(size, size=20_000)
     x = (centres[y] + chance.normal(0, 0.4, (len(y), 10))).round(3)
     return partial(sp.RuleClassifier(random_state=0, n_jobs=workers).fit, x, y)
+
+
+@job("estimator: RuleClassifier, rows of 30 columns", 100_000)
+def long_table(size, workers):
+    return partial(sp.RuleClassifier(random_state=0, n_jobs=workers).fit, *table(size, 30, 2))
 
 
 def command(*words):
