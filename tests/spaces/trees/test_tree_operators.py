@@ -8,7 +8,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from scipy.stats import kstest
+from scipy.stats import kstest, norm
 from support import assert_distribution, crossed, mutated, uniform
 
 import speciate as sp
@@ -235,7 +235,7 @@ def test_constant_mutation_takes_a_normal_step():
     reals, wholes = np.array([each.nodes[1::2] for each in mutants]).T
     moved = zip((reals != 0.5).tolist(), wholes.tolist(), strict=True)
     assert_distribution(moved, {(True, 0): 0.5, (False, 1): 0.5})
-    assert kstest(reals[reals != 0.5], "norm", (0.5, 0.02)).pvalue > 1e-4
+    assert kstest(reals[reals != 0.5], norm(0.5, 0.02).cdf).pvalue > 1e-4
 
 
 def test_a_constant_outside_the_range_is_not_snapped_into_it():
