@@ -1,16 +1,14 @@
 """Measures of one population, each in time linear in its size."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from speciate.compiled.arrays import FloatArray, IntArray
+from speciate.compiled.shuffling import shuffle
 from speciate.compiled.stream import derive_key
 from speciate.spaces.bits import Bits
 from speciate.spaces.choice import Choice
 from speciate.spaces.integers import Integers
 from speciate.spaces.mixed import Mixed
-from speciate.spaces.permutation import Permutation
 from speciate.spaces.space import Genes, Space
 from speciate.spaces.subset import Subset
 
@@ -61,15 +59,11 @@ def mean_distance(space: Space, genes: Genes, alleles: dict[str, FloatArray]) ->
         return float((2 if isinstance(space, Bits) else 1) * unlike.sum() / len(shares)) * (
             size / (size - 1)
         )
-    ring = genes[_shuffled(size)]
+    order = np.arange(size)
+    shuffle(derive_key(0, "diversity"), order)
+    ring = genes[order]
     steps = range(1, min(_PARTNERS + 1, size))
     return float(np.mean([space.distances(ring, np.roll(ring, step, axis=0)) for step in steps]))
-
-
-@lru_cache(maxsize=8)
-def _shuffled(size: int) -> IntArray:
-    orders = Permutation(size)
-    return np.asarray(orders.decode(orders.sample(derive_key(0, "diversity"), 1))[0])
 
 
 def count_copies(genes: Genes) -> tuple[int, IntArray]:

@@ -1,12 +1,12 @@
 """The schema theorem (Holland, 1975): when it holds, its bound, and the exact expectation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from speciate.compiled.arrays import BoolArray, FloatArray, IntArray
-from speciate.engine.classics import MitchellGA, SimpleGA
+from speciate.engine.classics import MitchellGA, SimpleGA, crossed_pairs
 from speciate.engine.ga import GA
 from speciate.engine.method import Method
 from speciate.engine.result import Setting
@@ -47,16 +47,8 @@ def _as_ga(method: Method) -> GA:
     if type(method) is SimpleGA:
         return method.as_ga()
     if type(method) is MitchellGA:
-        size = int(method.population)
-        pairs = min(int(method.crossover_share * size / 2 + 0.5), size // 2)
-        return GA(
-            population=size,
-            selection=method.selection,
-            crossover=method.crossover,
-            crossover_rate=2 * pairs / size,
-            mutation=OneBitMutation(method.mutation_share),
-            survival=Generational(elitism=0),
-        )
+        parts = method.parts()
+        return replace(parts, crossover_rate=2 * crossed_pairs(parts) / parts.population)
     _require({f"a GA such as SimpleGA or MitchellGA, not {_name(method)}": type(method) is GA})
     assert isinstance(method, GA)
     return method
@@ -123,12 +115,12 @@ class Breeding:
         # The chance that a child is cut between each fixed bit and the next.
         cuts = self.crossover_rate * np.diff(fixed) / max(self.length - 1, 1)
         if isinstance(self.mutation, BitFlipMutation):
-            rate = min(1 / self.length, 0.5) if self.mutation.rate is None else self.mutation.rate
+            rate = self.mutation.rate_for(self.length)
             kept = (1 - rate) ** len(fixed)
             share = _share_after_flips(np.where(mismatches, rate, 1 - rate), chances, cuts)
         else:
             # One bit flips in a whole number of members, so Mitchell's factor is 1 - m o / l.
-            flip = int(self.mutation.share * self.size + 0.5) / self.size / self.length
+            flip = self.mutation.mutants(self.size) / self.size / self.length
             kept = 1 - flip * len(fixed)
             instances, near_misses = _shares_after_crossover(mismatches, chances, cuts)
             share = kept * instances + flip * near_misses

@@ -60,9 +60,10 @@ class MitchellGA(Method):
     def __post_init__(self) -> None:
         check_probability("crossover_share", self.crossover_share)
         check_probability("mutation_share", self.mutation_share)
-        self._parts()
+        self.parts()
 
-    def _parts(self) -> GA:
+    def parts(self) -> GA:
+        """Its settings as a GA's. Where that would toss coins, it crosses `crossed_pairs`."""
         return GA(
             population=self.population,
             selection=self.selection,
@@ -73,15 +74,19 @@ class MitchellGA(Method):
         )
 
     def bind(self, problem: Problem) -> Strategy:
-        return _FixedShareBreeder(self._parts(), problem)
+        return _FixedShareBreeder(self.parts(), problem)
+
+
+def crossed_pairs(parts: GA) -> int:
+    """How many pairs Mitchell's GA crosses in each generation."""
+    return min(int(parts.crossover_rate * parts.population / 2 + 0.5), parts.population // 2)
 
 
 class _FixedShareBreeder(Breeder):
     """Crosses an exact number of pairs, where a GA tosses a coin for each."""
 
     def recombine(self, key: int, genes: Genes, parents: IntArray) -> Genes:
-        size = self.recipe.population
-        pairs = min(int(self.recipe.crossover_rate * size / 2 + 0.5), size // 2)
+        pairs = crossed_pairs(self.recipe)
         children = genes[parents]
         if pairs:
             self.cross(pairs, key, 1.0, genes, parents, children)

@@ -149,9 +149,13 @@ class BitFlipMutation(Mutation):
         if self.rate is not None:
             settle(self, rate=check_probability("rate", self.rate))
 
+    def rate_for(self, length: int) -> float:
+        """The chance that each of so many bits flips."""
+        return min(1 / length, 0.5) if self.rate is None else self.rate
+
     def bind(self, space: Space, threads: int) -> Mutate:
         length = require_space(self, space, Bits).length
-        rate = min(1 / length, 0.5) if self.rate is None else self.rate
+        rate = self.rate_for(length)
         if rate > 0.25:
             return each_genome(_flip_many, threads, length, rate)
         # At this mean, a bit is flipped an odd number of times with probability `rate`.
@@ -178,10 +182,14 @@ class OneBitMutation(Mutation):
     def __post_init__(self) -> None:
         settle(self, share=check_probability("share", self.share))
 
+    def mutants(self, count: int) -> int:
+        """How many of `count` members change."""
+        return int(self.share * count + 0.5)
+
     def bind(self, space: Space, threads: int) -> Mutate:
         length = require_space(self, space, Bits).length
 
         def mutate(count: int, key: int, genes: Genes) -> None:
-            _flip_one_in_some(key, genes, length, int(self.share * count + 0.5), np.arange(count))
+            _flip_one_in_some(key, genes, length, self.mutants(count), np.arange(count))
 
         return mutate
