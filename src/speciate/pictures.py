@@ -16,12 +16,18 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 CHART_INCHES = 7.0, 4.2
 _MOST_POINTS = 4000
+_DOTS_AN_INCH, _MOST_DOTS = 130, 8000
 _TITLE_CHARACTERS, _LABEL_CHARACTERS = 72, 44
 
 
 def pyplot() -> Any:
     """The module, or an error that gives its install command."""
     return import_extra("matplotlib.pyplot", "plot", "Plots need Matplotlib")
+
+
+def dots_an_inch(width: float, height: float) -> float:
+    """The resolution for a figure of so many inches. A huge one gets less."""
+    return min(_DOTS_AN_INCH, _MOST_DOTS / max(width, height))
 
 
 def blank_axes(wanted: tuple[float, float], most: float) -> Any:

@@ -4,11 +4,9 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
 
 from speciate.circuits.circuit import GROUND, INPUT, Circuit, Part
 from speciate.circuits.quantities import scaled
-from speciate.circuits.specification import Band
 
 _SOURCE = "source"
 _POINTS_A_STRETCH, _MOST_POINTS = 10, 10_000
@@ -104,7 +102,7 @@ def spice_deck(circuit: Circuit, *notes: str) -> str:
     lines += [
         # The operating point is singular with a capacitor-only node or a loop of inductors.
         ".options noopac",
-        f".ac {_sweep(specification.bands)}",
+        f".ac {_sweep(specification.edges_hz)}",
         f".print ac {' '.join(f'vm({nodes[name]})' for name in outputs)}",
         ".end",
     ]
@@ -121,9 +119,8 @@ def _number(value: float) -> str:
     return digits + _SUFFIXES.get(power, f"e{power}")
 
 
-def _sweep(bands: Sequence[Band]) -> str:
+def _sweep(edges: list[float]) -> str:
     """Over all bands, with several points in the narrowest band or gap."""
-    edges = sorted({edge for band in bands for edge in (band.from_hz, band.to_hz)})
     if math.isclose(edges[0], edges[-1]):
         edges = [edges[0] / 2, edges[0], edges[0] * 1.5]
     decades = math.log10(edges[-1] / edges[0])

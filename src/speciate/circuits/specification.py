@@ -134,9 +134,14 @@ class FilterSpecification:
         return min(band.from_hz for band in self.bands), max(band.to_hz for band in self.bands)
 
     @property
+    def edges_hz(self) -> list[float]:
+        """The different ends of the bands, in order."""
+        return sorted({edge for band in self.bands for edge in (band.from_hz, band.to_hz)})
+
+    @property
     def corners_hz(self) -> list[float]:
         """Where the response has to change, in order: the bands' edges, but for the outermost."""
-        edges = sorted({edge for band in self.bands for edge in (band.from_hz, band.to_hz)})
+        edges = self.edges_hz
         return edges[1:-1] or edges
 
     @property

@@ -1,11 +1,10 @@
 """`speciate experiment`: run a classic experiment, or list them."""
 
 import importlib
-from pathlib import Path
 from time import perf_counter
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from speciate.cli import options
 from speciate.cli.plots import check_plot, save_plot
@@ -18,9 +17,7 @@ from speciate.experiments.report import Report, Table
 def experiment(
     name: Annotated[str | None, Argument(metavar="NAME", help="Leave it out to list them.")] = None,
     seed: options.Seed = 0,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Save a picture, as png, svg or pdf.")
-    ] = None,
+    plot: options.Plot = None,
 ) -> None:
     """Run a classic experiment, beside its published figures."""
     check_count("--seed", seed, 0)

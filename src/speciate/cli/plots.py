@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, Any
 from speciate.display import shortened
 from speciate.errors import InputError, import_extra
 from speciate.files import check_writable, write_atomically
-from speciate.pictures import PLAIN, chart, panels, pyplot
+from speciate.pictures import PLAIN, chart, dots_an_inch, panels, pyplot
 
 if TYPE_CHECKING:
     from speciate.compiled.arrays import Array
 
 _FORMATS = (".png", ".svg", ".pdf")
-_DOTS_AN_INCH, _MOST_DOTS = 130, 8000
 _MOST_NAMES, _MOST_COUNTS = 40, 15
 
 
@@ -43,7 +42,7 @@ def save_plot(path: Path | None, draw: Callable[[], Any]) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a box shows in its place
         figure = draw().figure
-        dots = min(_DOTS_AN_INCH, _MOST_DOTS / figure.get_size_inches().max())
+        dots = dots_an_inch(*figure.get_size_inches())
         figure.savefig(content, format=path.suffix[1:].lower(), dpi=dots, facecolor="white")
     pyplot().close(figure)
     write_atomically(path, content.getvalue())

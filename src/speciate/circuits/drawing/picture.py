@@ -10,6 +10,7 @@ import numpy as np
 from speciate.circuits.drawing.layout import Point, Sheet, lay_out
 from speciate.circuits.quantities import spell
 from speciate.errors import import_extra
+from speciate.pictures import BLUE, ORANGE, dots_an_inch
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,10 +21,9 @@ if TYPE_CHECKING:
 
 _INCHES_A_UNIT, _TYPE_POINTS, _HOP = 0.4, 9, 0.16
 _PANEL_WIDTH, _PANEL_INCHES, _TITLE_INCHES = 5.0, 3.2, 0.7
-_DOTS_AN_INCH, _MOST_DOTS = 130, 8000
 _POINTS_A_STRETCH, _MOST_STRETCHES = 600, 20
 _SLIVER = 0.04
-_CURVE, _FORBIDDEN, _MISSED = "#2b6cb0", "#f6d5cd", "#c2410c"
+_CURVE, _FORBIDDEN, _MISSED = BLUE, "#f6d5cd", ORANGE
 
 
 def require_extra() -> None:
@@ -46,9 +46,7 @@ def plot_design(design: Design) -> Figure:
     slopes = _slopes(specification)
     columns = 3 if slopes else 2
     width, height = max(wide, _PANEL_WIDTH * columns), _TITLE_INCHES + high + panels
-    figure = Figure(
-        figsize=(width, height), dpi=min(_DOTS_AN_INCH, _MOST_DOTS / max(width, height))
-    )
+    figure = Figure(figsize=(width, height), dpi=dots_an_inch(width, height))
     axes = figure.add_axes(((1 - wide / width) / 2, panels / height, wide / width, high / height))
     _draw_schematic(sheet, axes)
     axes.set(xlim=(left, right), ylim=(bottom, top))
@@ -132,10 +130,10 @@ def _draw_schematic(sheet: Sheet, axes: Any) -> None:
 
 def _frequencies(design: Design, first: float, last: float) -> FloatArray:
     """Points between every two edges, however close, and at the worst of each limit."""
-    bands = design.circuit.specification.bands
-    ends = (first, last, *(_slopes(design.circuit.specification) or ()))
+    specification = design.circuit.specification
+    ends = (first, last, *(_slopes(specification) or ()))
     ends += tuple(miss.hertz for miss in design.misses)  # these may lie beyond an open end
-    edges = sorted({*ends, *(edge for it in bands for edge in (it.from_hz, it.to_hz))})
+    edges = sorted({*ends, *specification.edges_hz})
     count = _POINTS_A_STRETCH * _MOST_STRETCHES // max(len(edges), _MOST_STRETCHES)
     stretches = [np.geomspace(low, high, count) for low, high in pairwise(edges)]
     return np.unique(np.concatenate([*stretches, [margin.hertz for margin in design.margins]]))
@@ -183,7 +181,7 @@ def _view(bands: list[Band]) -> tuple[float, float]:
 
 def _slopes(specification: FilterSpecification) -> tuple[float, float] | None:
     """The range around the inner edges, if they crowd into a sliver of the whole."""
-    edges = sorted({edge for band in specification.bands for edge in (band.from_hz, band.to_hz)})
+    edges = specification.edges_hz
     if len(edges) < 4 or (ratio := edges[-2] / edges[1]) > (edges[-1] / edges[0]) ** _SLIVER:
         return None
     return max(edges[1] / ratio, edges[0]), min(edges[-2] * ratio, edges[-1])

@@ -69,7 +69,7 @@ def search_targets(specification: FilterSpecification, points: int = 101) -> Tar
     A point within its limits costs nothing, so a fitness of 0 means that all are hit. One outside
     costs its distance from the middle of a pass band, or from 0 V, in units of the highest minimum.
     """
-    edges = {edge for band in specification.bands for edge in (band.from_hz, band.to_hz)}
+    edges = specification.edges_hz
     between = max(check_count("points", points, 1, 10**6) - len(edges), 0)
     hertz = np.sort([*edges, *np.geomspace(*specification.span_hz, between + 2)[1:-1]])
     low, high = _limits(specification, hertz)
